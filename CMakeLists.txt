@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpuwhy VERSION 0.1.0 LANGUAGES CXX)
+
+option(GPUWHY_DEVELOP "Build the tests and benchmarks, and treat warnings as errors" OFF)
+set(GPUWHY_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+# GCC 12 sees overlaps and uninitialised optionals where there are none.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+if(GPUWHY_DEVELOP)
+  add_compile_options(-Werror)
+endif()
+if(GPUWHY_SANITIZE)
+  add_compile_options(-g1 -fsanitize=${GPUWHY_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${GPUWHY_SANITIZE})
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+add_subdirectory(src)
+
+if(GPUWHY_DEVELOP)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,31 @@
+"""Runs the benchmarks: `make bench`, or `make bench ONLY="status relay"` for some."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import recording, status
+from bench.measure import Benchmark
+
+BENCHMARKS: dict[str, Benchmark] = {
+    "status": status.answer_time,
+    "footprint": recording.footprint,
+    "start": recording.start_delay,
+    "relay": recording.relay,
+    "day": recording.day,
+}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
+    print("Every GPU here is simulated.")
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            for figure in BENCHMARKS[name](Path(folder)):
+                print(f"{name:10} {figure}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+gpuwhy_folder(base LAYER 1
+              LINKS fmt::fmt-header-only Threads::Threads ${RE2_LIBRARY} ${CMAKE_DL_LIBS})
+gpuwhy_folder(model LAYER 2 USES base)
+gpuwhy_folder(backends LAYER 3 USES model)
+gpuwhy_folder(perfetto LAYER 3 USES base LINKS ZLIB::ZLIB)
+gpuwhy_folder(sampler LAYER 4 USES backends)
+gpuwhy_folder(verdict LAYER 4 USES model)
+gpuwhy_folder(record LAYER 5 USES sampler perfetto)
+gpuwhy_folder(render LAYER 5 USES verdict LINKS Boost::json)
+gpuwhy_folder(cli LAYER 6 USES record render LINKS CLI11::CLI11)
+target_compile_definitions(gpuwhy_base PUBLIC GPUWHY_VERSION="${PROJECT_VERSION}")
+
+add_executable(gpuwhy main.cpp)
+target_link_libraries(gpuwhy PRIVATE gpuwhy_cli)
+set_target_properties(gpuwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT GPUWHY_SANITIZE)
+  target_link_options(gpuwhy PRIVATE -static-libstdc++ -static-libgcc
+                      LINKER:--gc-sections LINKER:--exclude-libs,ALL)
+endif()
+install(TARGETS gpuwhy)

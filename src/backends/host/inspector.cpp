@@ -1,0 +1,112 @@
+#include "backends/host/inspector.h"
+
+#include <pwd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+
+#include "backends/host/cgroup.h"
+#include "backends/host/proc.h"
+#include "base/files.h"
+#include "base/secrets.h"
+#include "base/strings.h"
+#include "base/text.h"
+
+namespace gpuwhy {
+namespace {
+
+std::string user_name(std::string_view status) {
+  const auto uids = split(value_after(status, "Uid:").value_or(""));
+  const auto uid = uids.empty() ? std::nullopt : parse_number<uid_t>(uids[0]);
+  if (!uid) return "";
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> storage(16384);
+  getpwuid_r(*uid, &entry, storage.data(), storage.size(), &found);
+  return found != nullptr ? valid_utf8(found->pw_name) : std::to_string(*uid);
+}
+
+std::string masked_command(std::string_view cmdline) {
+  const auto parts = split(cmdline, {"\0", 1});
+  const auto arguments = mask_arguments({parts.begin(), parts.end()});
+  // A process that sets its own title has one argument, which needs no quotes.
+  return valid_utf8(arguments.size() == 1 ? arguments[0] : shell_line(arguments));
+}
+
+}  // namespace
+
+ProcessInspector::ProcessInspector(std::string procfs, bool read_commands)
+    : procfs_(std::move(procfs)),
+      read_commands_(read_commands),
+      host_pids_(shows_host_pids(procfs_)) {}
+
+std::map<int, ProcessDetails> ProcessInspector::inspect(const std::set<int>& pids) {
+  std::erase_if(known_, [&](const auto& entry) { return !pids.contains(entry.first); });
+  std::map<int, ProcessDetails> details;
+  for (const int pid : pids) details[pid] = inspect(pid);
+  return details;
+}
+
+ProcessDetails ProcessInspector::inspect(int pid) {
+  const auto stat = read_proc_stat(procfs_, pid);
+  if (!stat) {
+    // The driver lists a process for a moment after it has gone.
+    if (known_.contains(pid)) return known_[pid].details;
+    const bool hidden = host_pids_ && procfs_ == "/proc" && kill(pid, 0) != 0 && errno == EPERM;
+    return {.visibility = hidden ? Visibility::hidden : Visibility::foreign};
+  }
+  if (!known_.contains(pid) || known_[pid].start_ticks != stat->start_ticks) {
+    // In a container some drivers give the host's PIDs and some give ours. A process here with
+    // the same number is the driver's only if it has the GPU open.
+    if (!host_pids_ && !has_gpu_open(pid)) return {.visibility = Visibility::foreign};
+    known_[pid] = {stat->start_ticks, read_details(pid)};
+  }
+  Known& known = known_[pid];
+  known.details.name = valid_utf8(stat->name);
+  known.details.rss_bytes = stat->rss_bytes;
+  if (now() - known.cpu_time >= 80ms) {
+    known.cpu_time = now();
+    const auto cores = known.cpu.update({stat->cpu_seconds, known.cpu_time}).value();
+    if (cores) known.details.cpu_percent = std::round(100 * *cores);
+  }
+  return known.details;
+}
+
+ProcessDetails ProcessInspector::read_details(int pid) const {
+  const std::string status = read_small_file(path(pid, "status")).value_or("");
+  ProcessDetails details{.visibility = Visibility::visible,
+                         .local_pid = local_pid(pid, status),
+                         .user = user_name(status)};
+  read_workload(read_small_file(path(pid, "cgroup")).value_or(""), details);
+  if (read_commands_) {
+    details.command = masked_command(read_small_file(path(pid, "cmdline")).value_or(""));
+  }
+  return details;
+}
+
+// Under --procfs the files may be the host's while we live in a container.
+std::optional<int> ProcessInspector::local_pid(int pid, const std::string& status) const {
+  const auto own_numbers = read_small_file(procfs_ + "/self/status").value_or("");
+  const size_t depth = split(value_after(own_numbers, "NSpid:").value_or("")).size();
+  if (depth <= 1) return pid;
+  const auto numbers = split(value_after(status, "NSpid:").value_or(""));
+  if (numbers.size() != depth || read_link(path(pid, "ns/pid")) != read_link("/proc/self/ns/pid")) {
+    return std::nullopt;
+  }
+  return parse_number<int>(numbers.back());
+}
+
+bool ProcessInspector::has_gpu_open(int pid) const {
+  const std::string folder = path(pid, "fd/");
+  return std::ranges::any_of(list_folder(folder), [&](const std::string& fd) {
+    const std::string target = read_link(folder + fd).value_or("");
+    return contains(target, "/dev/nvidia") || target == "/dev/dxg";
+  });
+}
+
+std::string ProcessInspector::path(int pid, const char* file) const {
+  return procfs_ + "/" + std::to_string(pid) + "/" + file;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "model/snapshot.h"
+
+namespace gpuwhy {
+
+// Says who the driver's PIDs are. It may block: a command line is read under the process's memory
+// lock, and a user's name may come from a directory server.
+class ProcessInspector {
+ public:
+  ProcessInspector(std::string procfs, bool read_commands);
+
+  std::map<int, ProcessDetails> inspect(const std::set<int>& pids);
+
+ private:
+  struct Known {
+    uint64_t start_ticks = 0;
+    ProcessDetails details;
+    RateMeter cpu;
+    Nanos cpu_time{};
+  };
+
+  ProcessDetails inspect(int pid);
+  ProcessDetails read_details(int pid) const;
+  std::optional<int> local_pid(int pid, const std::string& status) const;
+  bool has_gpu_open(int pid) const;
+  std::string path(int pid, const char* file) const;
+
+  std::string procfs_;
+  bool read_commands_;
+  bool host_pids_;
+  std::map<int, Known> known_;
+};
+
+}  // namespace gpuwhy

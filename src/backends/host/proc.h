@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace gpuwhy {
+
+// From /proc/PID/stat.
+struct ProcStat {
+  std::string name;
+  char state = '?';
+  int parent = 0;
+  double cpu_seconds = 0;
+  double reaped_cpu_seconds = 0;  // of the children that it has waited for
+  uint64_t start_ticks = 0;       // tells apart two processes that had the same number
+  double rss_bytes = 0;
+};
+
+std::optional<ProcStat> read_proc_stat(const std::string& procfs, int pid);
+
+// Whether this procfs numbers processes as the kernel's first PID namespace does.
+bool shows_host_pids(const std::string& procfs);
+
+}  // namespace gpuwhy

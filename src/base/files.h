@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace gpuwhy {
+
+// For the small files of /proc and /sys, where absence is ordinary.
+std::optional<std::string> read_small_file(const std::string& path);
+std::optional<std::string> read_link(const std::string& path);
+
+// The names in a folder, sorted; empty if it cannot be read.
+std::vector<std::string> list_folder(const std::string& path);
+
+// Readers see the old content or the new, never a part.
+Result<> replace_file(const std::string& path, std::string_view content);
+
+}  // namespace gpuwhy

@@ -1,0 +1,83 @@
+#include "base/helper_process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "base/files.h"
+#include "base/strings.h"
+
+namespace gpuwhy {
+namespace {
+
+std::span<char> command_line;
+
+void set_title(std::string_view name) {
+  prctl(PR_SET_NAME, std::string(name).c_str());
+  if (command_line.empty()) return;
+  std::ranges::fill(command_line, '\0');
+  name.copy(command_line.data(), command_line.size() - 1);
+}
+
+void drop_descriptors(const std::vector<int>& kept) {
+  const Fd null(open("/dev/null", O_RDWR));
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    const int fd = parse_number<int>(name).value_or(-1);
+    if (fd == null.get() || std::ranges::find(kept, fd) != kept.end()) continue;
+    if (fd <= STDERR_FILENO) {
+      dup2(null.get(), fd);
+    } else {
+      close(fd);
+    }
+  }
+}
+
+// An exception must not unwind into the parent's code.
+[[noreturn]] void run_and_exit(const std::function<void(Channel&)>& body, Channel& channel) {
+  try {
+    body(channel);
+  } catch (...) {
+    _exit(1);
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+Result<Helper> start_helper(const HelperOptions& options,
+                            const std::function<void(Channel&)>& body) {
+  auto channels = Channel::make_pair();
+  if (!channels) return fail(channels.error());
+  const sigset_t mask = block_all_signals();
+  const pid_t pid = fork();
+  const int fork_error = errno;
+  if (pid == 0) {
+    if (options.own_session) setsid();
+    set_title(options.name);
+    std::vector<int> kept = options.kept_fds;
+    kept.push_back(channels->second.fd());
+    drop_descriptors(kept);
+    run_and_exit(body, channels->second);
+  }
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  if (pid < 0) return fail_with_errno(std::string("cannot start ") + options.name, fork_error);
+  return Helper{pid, std::move(channels->first)};
+}
+
+void allow_helper_titles(int argc, char** argv) {
+  if (argc > 0) command_line = {argv[0], argv[argc - 1] + std::strlen(argv[argc - 1]) + 1};
+}
+
+sigset_t block_all_signals() {
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &previous);
+  return previous;
+}
+
+}  // namespace gpuwhy

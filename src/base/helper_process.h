@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <functional>
+#include <vector>
+
+#include "base/channel.h"
+
+namespace gpuwhy {
+
+struct HelperOptions {
+  const char* name;           // as ps shows it; at most 15 characters
+  std::vector<int> kept_fds;  // every other descriptor is closed, or points to /dev/null
+  bool own_session = true;    // out of reach of the terminal and of signals to our group
+};
+
+struct Helper {
+  pid_t pid = -1;
+  Channel channel;
+};
+
+// Forks a process that runs `body` and exits. It blocks every signal that can be blocked, since
+// schedulers signal all of a job's processes, so `body` must return when its channel closes.
+// The caller must have only one thread.
+Result<Helper> start_helper(const HelperOptions& options,
+                            const std::function<void(Channel&)>& body);
+
+// Lets helpers replace the command line that they inherit, so that `pkill -f train.py` misses them
+// and no copy of the user's arguments stays on show.
+void allow_helper_titles(int argc, char** argv);
+
+// Blocks every signal in this thread and those it starts, and returns the mask that was in force.
+sigset_t block_all_signals();
+
+}  // namespace gpuwhy

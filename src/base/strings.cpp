@@ -1,0 +1,48 @@
+#include "base/strings.h"
+
+#include <algorithm>
+
+namespace gpuwhy {
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (size_t begin = 0; begin < text.size();) {
+    const size_t end = std::min(text.find_first_of(separators, begin), text.size());
+    if (end > begin) pieces.push_back(text.substr(begin, end - begin));
+    begin = end + 1;
+  }
+  return pieces;
+}
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string joined;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) joined += separator;
+    joined += piece;
+  }
+  return joined;
+}
+
+std::optional<std::string_view> value_after(std::string_view lines, std::string_view key) {
+  for (size_t at = lines.find(key); at != std::string_view::npos; at = lines.find(key, at + 1)) {
+    if (at > 0 && lines[at - 1] != '\n') continue;
+    const std::string_view rest = lines.substr(at + key.size());
+    return trim(rest.substr(0, rest.find('\n')));
+  }
+  return std::nullopt;
+}
+
+std::optional<double> number_after(std::string_view lines, std::string_view key) {
+  const auto value = value_after(lines, key);
+  if (!value) return std::nullopt;
+  return parse_number<double>(value->substr(0, value->find(' ')));
+}
+
+}  // namespace gpuwhy

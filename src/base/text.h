@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuwhy {
+
+// Invalid bytes become U+FFFD.
+std::string valid_utf8(std::string_view bytes);
+
+// Valid UTF-8 that cannot steer a terminal: control and bidirectional characters are spelled out.
+std::string printable(std::string_view bytes);
+
+// These three measure printable text in terminal columns.
+size_t display_width(std::string_view text);
+std::string shorten(std::string_view text, size_t columns);
+std::vector<std::string> wrap(std::string_view text, size_t columns);
+
+// Arguments as they would be typed in a shell.
+std::string shell_line(const std::vector<std::string>& arguments);
+
+}  // namespace gpuwhy

@@ -1,0 +1,52 @@
+#include "base/units.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+
+namespace gpuwhy {
+
+std::string format_bytes(double bytes) {
+  if (bytes < kib) return fmt::format("{:.0f} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  size_t unit = 0;
+  for (bytes /= kib; bytes >= kib && unit + 1 < units.size(); bytes /= kib) ++unit;
+  return fmt::format("{:.2f} {}", bytes, units[unit]);
+}
+
+std::string format_duration(Nanos duration) {
+  const double seconds = to_seconds(duration);
+  if (seconds < 0.9995) return fmt::format("{:.0f} ms", seconds * 1000);
+  if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
+  const auto whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  if (whole < 48LL * 3600) return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+  return fmt::format("{} d {} h", whole / 86400, whole / 3600 % 24);
+}
+
+std::string format_energy(double joules) {
+  if (joules < 1e3) return fmt::format("{:.0f} J", joules);
+  if (joules < 1e6) return fmt::format("{:.1f} kJ", joules / 1e3);
+  return fmt::format("{:.2f} kWh", joules / 3.6e6);
+}
+
+std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string format_number(double number) {
+  std::string digits = fmt::format("{:.3f}", number);
+  digits.erase(digits.find_last_not_of('0') + 1);
+  if (digits.back() == '.') digits.pop_back();
+  return digits;
+}
+
+std::string format_utc(Nanos since_unix_epoch) {
+  const time_t seconds = since_unix_epoch / 1s;
+  tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  strftime(text.data(), text.size(), "%FT%T", &parts);
+  return fmt::format("{}.{:03}Z", text.data(), since_unix_epoch / 1ms % 1000);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "base/clock.h"
+
+namespace gpuwhy {
+
+inline constexpr double kib = 1024;
+inline constexpr double mib = 1024 * kib;
+inline constexpr double gib = 1024 * mib;
+
+std::string format_bytes(double bytes);          // 1.50 GiB
+std::string format_duration(Nanos duration);     // 4.2 s, 3 min 05 s, 2 h 10 min
+std::string format_energy(double joules);        // 812 J, 45.1 kJ, 1.20 kWh
+std::string format_share(double share);          // 0.42 gives 42%
+std::string format_number(double number);        // to three decimals, with no exponent
+std::string format_utc(Nanos since_unix_epoch);  // RFC 3339, to the millisecond
+
+}  // namespace gpuwhy

@@ -1,0 +1,143 @@
+#include <CLI/CLI.hpp>
+#include <span>
+
+#include "base/helper_process.h"
+#include "base/strings.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+
+// The only file that includes CLI11, which is slow to compile.
+namespace gpuwhy::cli {
+namespace {
+
+void add_duration(CLI::App& command, const std::string& flag, Nanos& target, Nanos least,
+                  const std::string& help) {
+  const auto parse = [&target, flag, least](const std::string& text) {
+    const bool millis = text.ends_with("ms");
+    const size_t suffix = millis ? 2 : static_cast<size_t>(text.ends_with("s"));
+    const auto number = parse_number<double>(trim(text.substr(0, text.size() - suffix)));
+    // A bare 500 could mean either unit.
+    if (!number || (suffix == 0 && *number > 60)) {
+      throw CLI::ValidationError(flag, "give a time such as 500ms or 2s");
+    }
+    const double seconds = millis ? *number / 1000 : *number;
+    if (!(seconds >= to_seconds(least) && seconds <= 3600)) {
+      throw CLI::ValidationError(flag, "must be from " + format_duration(least) + " to an hour");
+    }
+    target = from_seconds(seconds);
+  };
+  command.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
+}
+
+void add_sampling(CLI::App& command, SamplingArguments& sampling) {
+  add_duration(command, "--interval", sampling.interval, 100ms,
+               "Time between samples (default 500ms, at least 100ms)");
+  command.add_option("--procfs", sampling.roots.procfs, "Read this in place of /proc")
+      ->type_name("DIR")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+  command.add_option("--sysfs", sampling.roots.sysfs, "Read this in place of /sys")
+      ->type_name("DIR")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+  command.add_option("--kmsg", sampling.roots.kmsg, "Read this in place of /dev/kmsg")
+      ->type_name("FILE")
+      ->check(CLI::Validator(CLI::ExistingPath).description(""));
+}
+
+CLI::App* add_status(CLI::App& app, StatusArguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("status", "Show every GPU and its processes (the default)");
+  CLI::Option* json = command->add_flag("--json", arguments.json, "Print JSON");
+  command->add_flag("--csv", arguments.csv, "Print CSV, a row for each device")->excludes(json);
+  CLI::Option* watch =
+      command->add_flag("--watch", arguments.watch, "Print again at every interval");
+  command->add_option("--count", arguments.count, "Stop watching after N samples")
+      ->type_name("N")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->needs(watch);
+  add_sampling(*command, arguments.sampling);
+  add_duration(*command, "--timeout", arguments.timeout, 1s,
+               "Longest wait for the driver (default 2.5s)");
+  command->add_flag("--list-metrics", arguments.list_metrics, "Describe every metric");
+  return command;
+}
+
+CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("run", "Run a job, record it, and say what happened to it");
+  command
+      ->add_option("-o,--output", arguments.output,
+                   "Make the run's folder here (default gpuwhy-runs)")
+      ->type_name("DIR");
+  add_sampling(*command, arguments.sampling);
+  command->add_flag("--direct-output", arguments.direct_output,
+                    "Leave the job's output untouched and unread");
+
+  command->footer("The job follows the options:\n  gpuwhy run -- python train.py --epochs 3");
+  return command;
+}
+
+CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
+  CLI::App* command = app.add_subcommand("report", "Judge finished, live or torn recordings again");
+  command->add_option("RUN", arguments.runs, "A run's folder, its recording, or a folder of runs")
+      ->type_name("")
+      ->required();
+  command->add_flag("--json", arguments.json,
+                    "Print JSON, a line for each run if there are several");
+  return command;
+}
+
+// The job's words never pass through the parser. They start after "--", or at the first word that
+// is neither an option nor its value.
+std::vector<std::string> take_job(const CLI::App& run_command, std::vector<std::string>& words) {
+  auto word = words.begin() + 1;
+  while (word != words.end() && word->starts_with('-') && *word != "--") {
+    const CLI::Option* option = run_command.get_option_no_throw(*word++);
+    if (option != nullptr && option->get_expected_min() > 0 && word != words.end()) ++word;
+  }
+  std::vector<std::string> job(word + (word != words.end() && *word == "--" ? 1 : 0), words.end());
+  words.erase(word, words.end());
+  return job;
+}
+
+bool implies_status(const std::vector<std::string>& words) {
+  if (words.empty()) return true;
+  const std::string& first = words.front();
+  return first.starts_with('-') && first != "-h" && first != "--help" && first != "--version";
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  allow_helper_titles(argc, argv);
+
+  CLI::App app("What are my GPUs doing, and why did this job die or crawl?", "gpuwhy");
+  app.set_version_flag("--version", "gpuwhy " GPUWHY_VERSION);
+  app.require_subcommand(0, 1);
+  StatusArguments status_arguments;
+  RunArguments run_arguments;
+  ReportArguments report_arguments;
+  add_status(app, status_arguments);
+  const CLI::App* run_command = add_run(app, run_arguments);
+  const CLI::App* report_command = add_report(app, report_arguments);
+
+  if (implies_status(words)) words.insert(words.begin(), "status");
+  if (words.front() == "run") run_arguments.command = take_job(*run_command, words);
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+    if (*run_command && run_arguments.command.empty()) {
+      throw CLI::ValidationError("run needs a job, as in: gpuwhy run -- python train.py");
+    }
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    complain(std::string(error.what()) + " (see --help)");
+    return exit_usage;
+  }
+  if (*run_command) return run(run_arguments);
+  if (*report_command) return report(report_arguments);
+  return status(status_arguments);
+}
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backends/backend.h"
+#include "base/clock.h"
+
+namespace gpuwhy::cli {
+
+enum ExitStatus : uint8_t {
+  exit_done = 0,
+  exit_failed = 1,
+  exit_usage = 2,
+  exit_faulty_device = 3
+};
+
+struct SamplingArguments {
+  Roots roots;
+  Nanos interval = 500ms;
+};
+
+struct StatusArguments {
+  SamplingArguments sampling;
+  bool json = false;
+  bool csv = false;
+  bool watch = false;
+  bool list_metrics = false;
+  int64_t count = 0;
+  Nanos timeout = 2500ms;
+};
+
+struct RunArguments {
+  SamplingArguments sampling;
+  std::string output = "gpuwhy-runs";
+  bool direct_output = false;
+  std::vector<std::string> command;
+};
+
+struct ReportArguments {
+  std::vector<std::string> runs;
+  bool json = false;
+};
+
+int status(const StatusArguments& arguments);
+int run(const RunArguments& arguments);
+int report(const ReportArguments& arguments);
+
+// Parses the command line and runs the command.
+int main(int argc, char** argv);
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+
+namespace gpuwhy {
+
+struct Span {
+  Nanos begin{};
+  Nanos end{};
+
+  Nanos length() const { return end > begin ? end - begin : 0ns; }
+};
+
+inline Span overlap(Span a, Span b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
+
+// A metric over time. Each value holds until the next point, and a point with no value starts a
+// gap. Points are packed to a few bytes, with times to the millisecond and values to a thousandth,
+// so that a day of eight GPUs fits in tens of megabytes; the price is that it reads only forwards.
+class Series {
+ public:
+  struct Point {
+    Nanos time{};
+    std::optional<double> value;
+  };
+
+  // Reads a series at times that never go back.
+  class Cursor {
+   public:
+    explicit Cursor(const Series& series);
+    std::optional<double> at(Nanos time);
+    Nanos next_change() const { return next_ ? next_->time : Nanos::max(); }
+    std::optional<Point> take();
+
+   private:
+    const char* at_;
+    const char* end_;
+    int64_t millis_ = 0;
+    int64_t thousandths_ = 0;
+    std::optional<double> current_;
+    std::optional<Point> next_;
+  };
+
+  // A time earlier than the last counts as the last.
+  void append(Nanos time, std::optional<double> value);
+
+  bool empty() const { return packed_.empty(); }
+  std::optional<double> at(Nanos time) const { return Cursor(*this).at(time); }
+  std::optional<double> last_known() const { return last_known_; }
+
+ private:
+  std::string packed_;
+  int64_t millis_ = 0;
+  int64_t thousandths_ = 0;
+  std::optional<double> last_known_;
+};
+
+// Calls visit(Span, std::optional<double>...) for each stretch of `span` in which no series
+// changes.
+template <class Visit, class... Many>
+void walk(Span span, const Visit& visit, const Many&... series) {
+  [&](auto... cursors) {
+    for (Nanos begin = span.begin; begin < span.end;) {
+      (cursors.at(begin), ...);
+      const Nanos end = std::min({span.end, cursors.next_change()...});
+      visit(Span{begin, end}, cursors.at(begin)...);
+      begin = end;
+    }
+  }(Series::Cursor(series)...);
+}
+
+// A mean weighted by time, over the stretches that have a value.
+class TimeMean {
+ public:
+  void add(Span span, std::optional<double> value) {
+    if (!value) return;
+    known_ += span.length();
+    integral_ += *value * to_seconds(span.length());
+  }
+  Nanos known() const { return known_; }
+  double integral() const { return integral_; }
+  std::optional<double> mean() const {
+    return known_ > 0ns ? std::optional(integral_ / to_seconds(known_)) : std::nullopt;
+  }
+
+ private:
+  Nanos known_{};
+  double integral_ = 0;
+};
+
+// The highest value in force at any time in `span`, its ends included.
+std::optional<double> peak(const Series& series, Span span);
+
+}  // namespace gpuwhy

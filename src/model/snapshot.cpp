@@ -1,0 +1,44 @@
+#include "model/snapshot.h"
+
+#include <algorithm>
+
+namespace gpuwhy {
+namespace {
+
+Missing reason_for(DeviceState state) {
+  switch (state) {
+    case DeviceState::lost:
+      return Missing::lost;
+    case DeviceState::denied:
+      return Missing::denied;
+    case DeviceState::asleep:
+      return Missing::asleep;
+    default:
+      return Missing::stale;
+  }
+}
+
+}  // namespace
+
+void mark_unavailable(DeviceSnapshot& device, DeviceState state, std::string problem) {
+  device.state = state;
+  device.problem = std::move(problem);
+  device.readings.all.fill(reason_for(state));
+  device.processes.clear();
+  device.processes_missing = reason_for(state);
+  for (MigInstance& instance : device.mig_instances) instance.readings.all.fill(reason_for(state));
+}
+
+bool has_fault(const Snapshot& snapshot) {
+  const auto faulty_driver = [](const DriverInfo& driver) {
+    return driver.state == DriverState::mismatch || driver.state == DriverState::unresponsive ||
+           driver.state == DriverState::failed;
+  };
+  const auto faulty_device = [](const DeviceSnapshot& device) {
+    return device.state == DeviceState::lost || device.state == DeviceState::unresponsive;
+  };
+  return std::ranges::any_of(snapshot.drivers, faulty_driver) ||
+         std::ranges::any_of(snapshot.devices, faulty_device);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/reading.h"
+
+// The machine at one moment. A text that is not known is empty.
+namespace gpuwhy {
+
+enum class DeviceState : uint8_t { ok, lost, unresponsive, denied, asleep };
+constexpr auto names_of(DeviceState) {
+  return std::array{"ok", "lost", "unresponsive", "denied", "asleep"};
+}
+
+enum class DriverState : uint8_t { ok, absent, mismatch, denied, unresponsive, failed, asleep };
+constexpr auto names_of(DriverState) {
+  return std::array{"ok", "absent", "mismatch", "denied", "unresponsive", "failed", "asleep"};
+}
+
+// What the driver's PID turned out to be.
+enum class Visibility : uint8_t {
+  unread,   // the look-up has not finished
+  visible,  // a process that we can see
+  hidden,   // it exists, but /proc hides it from this user
+  foreign,  // in another PID namespace, or gone: a local process with this number is not it
+};
+constexpr auto names_of(Visibility) {
+  return std::array{"unread", "visible", "hidden", "other_namespace"};
+}
+
+struct ProcessDetails {
+  Visibility visibility = Visibility::unread;
+  std::optional<int> local_pid;  // its number in our own PID namespace
+  std::string name;
+  std::string user;
+  std::string command;  // with secrets masked
+  std::string container;
+  std::string pod;
+  std::string slurm_job;
+  std::optional<double> cpu_percent;
+  std::optional<double> rss_bytes;
+};
+
+struct GpuProcess {
+  int pid = 0;  // as the driver numbers it
+  std::string type;
+  std::optional<int> gpu_instance;
+  Readings<TenantMetric> readings;
+  ProcessDetails details;
+};
+
+struct MigInstance {
+  int index = 0;
+  std::string uuid;
+  std::string name;
+  std::optional<int> gpu_instance;
+  std::optional<int> compute_instance;
+  Readings<Metric> readings;
+};
+
+struct XidCount {
+  int code = 0;
+  int64_t count = 0;
+  Nanos last_time{};
+};
+
+struct DeviceIdentity {
+  std::string vendor;
+  int index = 0;
+  std::string uuid;
+  std::string name;
+  std::string pci_address;  // as in sysfs: 0000:3b:00.0
+  bool unified_memory = false;
+  bool mig_enabled = false;
+
+  bool operator==(const DeviceIdentity&) const = default;
+};
+
+struct DeviceSnapshot {
+  DeviceIdentity identity;
+  DeviceState state = DeviceState::unresponsive;
+  std::string problem;               // why the state is not ok
+  std::optional<Nanos> sample_time;  // when it last answered
+  Readings<Metric> readings;
+  std::vector<GpuProcess> processes;
+  std::optional<Missing> processes_missing = Missing::stale;
+  std::vector<MigInstance> mig_instances;
+  std::vector<XidCount> xids;  // history, which says nothing of the state now
+};
+
+struct DriverInfo {
+  std::string vendor;
+  DriverState state = DriverState::unresponsive;
+  std::string version;
+  std::string library_version;
+  std::string cuda_version;
+  std::string problem;  // one line, with the fix
+
+  bool operator==(const DriverInfo&) const = default;
+};
+
+struct Snapshot {
+  Nanos time{};
+  Nanos unix_time{};
+  std::string hostname;
+  Readings<HostMetric> host;
+  bool in_pid_namespace = false;  // if so, the driver's PIDs may be the host's
+  std::vector<DriverInfo> drivers;
+  std::vector<DeviceSnapshot> devices;
+};
+
+// Sets a state other than ok, and withdraws every reading with the matching reason.
+void mark_unavailable(DeviceSnapshot& device, DeviceState state, std::string problem);
+
+// Whether a device or a driver needs an operator's attention.
+bool has_fault(const Snapshot& snapshot);
+
+}  // namespace gpuwhy

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+// Field numbers of Perfetto's protos.
+namespace gpuwhy::perfetto::field {
+
+using Tag = uint32_t;
+
+namespace trace {
+inline constexpr Tag packet = 1;
+}
+namespace packet {
+inline constexpr Tag clock_snapshot = 6, timestamp = 8, sequence = 10, track_event = 11,
+                     sequence_flags = 13, synchronization_marker = 36, compressed_packets = 50,
+                     track_descriptor = 60;
+}
+namespace clock_snapshot {
+inline constexpr Tag clock = 1, primary = 2, clock_id = 1, clock_time = 2;
+}
+namespace track {
+inline constexpr Tag uuid = 1, name = 2, parent = 5, counter = 8, counter_unit_name = 6;
+}
+namespace event {
+inline constexpr Tag annotation = 4, type = 9, track = 11, name = 23, integer_value = 30,
+                     real_value = 44;
+}
+namespace annotation {
+inline constexpr Tag integer = 4, real = 5, text = 6, name = 10;
+}
+
+}  // namespace gpuwhy::perfetto::field

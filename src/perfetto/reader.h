@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/result.h"
+#include "perfetto/event.h"
+
+namespace gpuwhy::perfetto {
+
+class Visitor {
+ public:
+  virtual ~Visitor() = default;
+  virtual void on_track(const Track& track) = 0;
+  virtual void on_counter(TrackId track, Nanos time, double value) = 0;
+  virtual void on_event(const Event& event) = 0;
+
+  // Asked after each packet of the file.
+  virtual bool wants_more() const = 0;
+};
+
+struct Damage {
+  size_t unread_bytes = 0;  // at the end: a torn packet, or whatever follows broken framing
+  size_t bad_packets = 0;
+};
+
+// Streams the track events of a trace, which may be torn or still growing, in bounded memory.
+Result<Damage> read_trace(int fd, Visitor& visitor);
+
+}  // namespace gpuwhy::perfetto

@@ -1,0 +1,149 @@
+#include "perfetto/trace_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include "perfetto/fields.h"
+
+namespace gpuwhy::perfetto {
+namespace {
+
+constexpr size_t segment_bytes = size_t{256} << 10;
+constexpr size_t cover_bytes = 11;
+static_assert(6 * segment_bytes < changing_tail_bytes);
+
+void append_wide_varint(std::string& bytes, size_t value) {
+  for (int shift = 0; shift < 28; shift += 7) {
+    bytes += static_cast<char>((value >> shift & 0x7f) | (shift < 21 ? 0x80 : 0));
+  }
+}
+
+// The head of a packet that readers ignore, and whose body is the next `hidden` bytes of the file.
+std::string cover(size_t hidden) {
+  std::string head;
+  protozero::add_varint_to_buffer(&head, field::trace::packet << 3 | 2);
+  append_wide_varint(head, hidden + 6);
+  protozero::add_varint_to_buffer(&head, field::packet::synchronization_marker << 3 | 2);
+  append_wide_varint(head, hidden);
+  return head;
+}
+
+void append_deflated(std::string& out, std::string_view packets, int level) {
+  uLongf size = compressBound(packets.size());
+  std::string deflated(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(deflated.data()), &size,
+                reinterpret_cast<const Bytef*>(packets.data()), packets.size(), level) != Z_OK) {
+    out += packets;
+    return;
+  }
+  protozero::pbf_writer trace(out);
+  protozero::pbf_writer(trace, field::trace::packet)
+      .add_bytes(field::packet::compressed_packets, deflated.data(), size);
+}
+
+flock whole_file(short type) { return {.l_type = type, .l_whence = SEEK_SET}; }
+
+}  // namespace
+
+std::string compress_packets(std::string_view packets, int level) {
+  constexpr size_t most_per_packet = size_t{400} << 10;  // Perfetto's limit is 512 KB
+  std::string out;
+  protozero::pbf_reader reader(packets.data(), packets.size());
+  while (!packets.empty()) {
+    while (packets.size() - reader.length() < most_per_packet && reader.next()) reader.skip();
+    const size_t taken = packets.size() - reader.length();
+    append_deflated(out, packets.substr(0, taken), level);
+    packets.remove_prefix(taken);
+  }
+  return out;
+}
+
+Result<TraceFile> TraceFile::create(const std::string& path) {
+  Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) return fail_with_errno("cannot create " + path);
+  // Not an OFD lock, which a forked probe would keep alive.
+  flock lock = whole_file(F_WRLCK);
+  fcntl(file.get(), F_SETLK, &lock);
+  return TraceFile(std::move(file));
+}
+
+bool is_being_written(int fd) {
+  flock lock = whole_file(F_RDLCK);
+  return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+Result<> TraceFile::append(std::string_view packets) {
+  int error = 0;
+  if (size_ == 0) {
+    error = append_raw(packets);  // stays plain, so that the format's version can be seen
+  } else if (packets.size() >= segment_bytes) {
+    error = compress_segment();
+    if (error == 0) error = append_raw(compress_packets(packets, Z_BEST_SPEED));
+  } else if (!packets.empty()) {
+    if (segment_.empty()) error = open_segment();
+    if (error == 0) error = append_raw(packets);
+    if (error == 0) segment_ += packets;
+    if (error == 0 && segment_.size() >= segment_bytes) error = compress_segment();
+  }
+  if (error != 0) return fail(errno_text(error));
+  return {};
+}
+
+void TraceFile::sync() const { fdatasync(file_.get()); }
+
+int TraceFile::write_at(size_t offset, std::string_view bytes) const {
+  if (lseek(file_.get(), static_cast<off_t>(offset), SEEK_SET) < 0) return errno;
+  const int error = write_all(file_.get(), bytes);
+  if (after_each_write) after_each_write();
+  return error;
+}
+
+int TraceFile::append_raw(std::string_view bytes) {
+  const int error = write_at(size_, bytes);
+  if (error == 0) {
+    size_ += bytes.size();
+    return 0;
+  }
+  return ftruncate(file_.get(), static_cast<off_t>(size_)) == 0 ? error : errno;
+}
+
+// A segment starts with a marker: a cover that hides nothing. It lies within one sector, so that
+// rewriting it is atomic.
+int TraceFile::open_segment() {
+  constexpr size_t sector = 512;
+  std::string bytes = size_ % sector + cover_bytes > sector ? cover(0) : "";
+  marker_offset_ = size_ + bytes.size();
+  return append_raw(bytes + cover(0));
+}
+
+// Each step leaves exactly one copy of the segment in view:
+//   marker plain                         at the start
+//   marker plain [deflated]              a hidden copy is appended
+//   [marker plain] deflated              the marker hides the plain one, and shows the copy
+//   [marker deflated cover ...] deflated a second copy is written where nobody reads
+//   marker deflated [... deflated]       the marker is restored, and the file is cut
+int TraceFile::compress_segment() {
+  const std::string plain = std::exchange(segment_, {});
+  const std::string deflated = compress_packets(plain, Z_DEFAULT_COMPRESSION);
+  if (deflated.size() + cover_bytes > plain.size()) return 0;
+  const size_t body = marker_offset_ + cover_bytes;
+
+  int error = append_raw(cover(deflated.size()) + deflated);
+  const auto then_write = [&](size_t offset, std::string_view bytes) {
+    sync();  // or the disk may reorder the steps
+    if (error == 0) error = write_at(offset, bytes);
+  };
+  then_write(marker_offset_, cover(plain.size() + cover_bytes));
+  then_write(body, deflated + cover(plain.size()));
+  then_write(marker_offset_, cover(0));
+  if (error != 0) return error;
+  sync();
+  size_ = body + deflated.size();
+  return ftruncate(file_.get(), static_cast<off_t>(size_)) == 0 ? 0 : errno;
+}
+
+}  // namespace gpuwhy::perfetto

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+
+namespace gpuwhy::perfetto {
+
+// Only a trace's last bytes, at most this many, ever change once written.
+inline constexpr size_t changing_tail_bytes = 2 << 20;
+
+// A growing trace that is valid Perfetto at every instant, whenever its writer is killed.
+// Packets are appended plain, so nothing waits in memory, and each full segment is then
+// compressed where it lies.
+class TraceFile {
+ public:
+  // Never overwrites. Holds a lock for as long as it lives; see `is_being_written`.
+  static Result<TraceFile> create(const std::string& path);
+
+  // `packets` must be whole. After an error the file ends with the last whole append.
+  Result<> append(std::string_view packets);
+
+  // Guards against the loss of the machine.
+  void sync() const;
+
+  size_t size() const { return size_; }
+
+  // Tests look at the file between the steps of a compression.
+  std::function<void()> after_each_write;
+
+ private:
+  explicit TraceFile(Fd file) : file_(std::move(file)) {}
+
+  int write_at(size_t offset, std::string_view bytes) const;
+  int append_raw(std::string_view bytes);
+  int open_segment();
+  int compress_segment();
+
+  Fd file_;
+  size_t size_ = 0;
+  size_t marker_offset_ = 0;
+  std::string segment_;
+};
+
+bool is_being_written(int fd);
+
+// Whole packets, deflated into compressed_packets of a size that Perfetto accepts.
+std::string compress_packets(std::string_view packets, int level);
+
+}  // namespace gpuwhy::perfetto

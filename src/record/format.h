@@ -1,0 +1,52 @@
+#pragma once
+
+#include "model/run.h"
+#include "perfetto/event.h"
+
+// The events of a recording, each written and read side by side. docs/recording.md describes them.
+namespace gpuwhy::format {
+
+inline constexpr int version = 1;
+inline constexpr const char* file_name = "recording.pftrace";
+
+namespace name {
+inline constexpr const char* job_track = "job";
+inline constexpr const char* host_track = "host";
+inline constexpr const char* heartbeat = "samples";
+inline constexpr const char* process_count = "process_count";
+
+inline constexpr const char* start = "job started";
+inline constexpr const char* exit = "job ended";
+inline constexpr const char* driver = "driver";
+inline constexpr const char* launcher = "launcher";
+inline constexpr const char* note = "note";
+inline constexpr const char* missing = "readings missing";
+inline constexpr const char* device = "device";
+inline constexpr const char* state = "state";
+inline constexpr const char* xid = "Xid";
+inline constexpr const char* tenant = "process";
+}  // namespace name
+
+using perfetto::Event;
+
+// The caller sets the track, and the time where the value has none.
+Event to_event(const JobStart& start);
+Event to_event(const JobExit& exit);
+Event to_event(const DriverInfo& driver);
+Event to_event(const DeviceIdentity& identity, const std::vector<std::string>& mig_uuids);
+Event to_event(const StateChange& change);
+Event to_event(const XidEvent& xid);
+Event to_event(const TenantIdentity& tenant);
+Event text_event(const char* name, const std::string& text);
+
+std::optional<int64_t> version_of(const Event& start);
+JobStart read_start(const Event& event);
+JobExit read_exit(const Event& event);
+DriverInfo read_driver(const Event& event);
+void read_device(const Event& event, RecordedDevice& device);
+StateChange read_state(const Event& event);
+XidEvent read_xid(const Event& event);
+TenantIdentity read_tenant(const Event& event);
+std::string read_text(const Event& event);
+
+}  // namespace gpuwhy::format

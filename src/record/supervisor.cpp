@@ -1,0 +1,204 @@
+#include "record/supervisor.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "base/wire.h"
+#include "record/job_process.h"
+#include "record/relay.h"
+#include "record/witness.h"
+
+namespace gpuwhy {
+namespace {
+
+Fd open_signal_fd() {
+  sigset_t all;
+  sigfillset(&all);
+  return Fd(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+class Supervisor {
+ public:
+  Supervisor(const RecordOptions& options, bool relay_output) {
+    if (relay_output) make_relays();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that a process that detaches is still the job's
+    StartedJob job{.supervisor = getpid(), .time = now(), .unix_time = read_clock(CLOCK_REALTIME)};
+    job.pid = job_ = start_job(options.command);
+    inheritance_.leave_to_job();
+
+    // Every fork comes before the first thread.
+    witness_.emplace(job_);
+    job.helpers = {witness_->pid()};
+    start_recorder(options, job);
+    for (const auto& relay : relays_) relay->start(relay_finished_);
+  }
+
+  [[noreturn]] void run() {
+    while (!exit_) wait_and_handle(now() + 1h);
+    const JobExit exit = *exit_;
+    deliver_last_output();
+    recorder_.channel.send(wire::encode(exit));
+    verdict_deadline_ = now() + 3s;
+    while (recorder_.channel.is_open() && now() < verdict_deadline_) {
+      wait_and_handle(verdict_deadline_);
+    }
+    if (recorder_.channel.is_open()) {
+      warn("the recorder is not answering. `gpuwhy report` can judge what it wrote.");
+    }
+    write_all(STDERR_FILENO, std::exchange(unsaid_, {}));
+    exit_like(exit);
+  }
+
+ private:
+  void make_relays() {
+    for (std::vector<int>& targets : output_groups(inheritance_.closed_standard_fds())) {
+      if (auto relay = Relay::create(std::move(targets))) {
+        relays_.push_back(std::move(*relay));
+      } else {
+        warn("the job's output will not be scanned: " + relay.error());
+      }
+    }
+  }
+
+  pid_t start_job(const std::vector<std::string>& command) {
+    const auto pid = spawn_job(command, [this] {
+      for (const auto& relay : relays_) relay->connect_job();
+      inheritance_.restore();
+    });
+    if (pid) return *pid;
+    write_all(STDERR_FILENO, "gpuwhy: cannot run " + printable(command.front()) + ": " +
+                                 errno_text(pid.error()) + "\n");
+    _exit(pid.error() == ENOENT ? 127 : 126);  // as a shell does
+  }
+
+  void start_recorder(const RecordOptions& options, StartedJob& job) {
+    HelperOptions helper{"gpuwhy-recorder"};
+    for (const auto& relay : relays_) {
+      job.taps.push_back(&relay->tap());
+      helper.kept_fds.push_back(relay->tap().doorbell_fd());
+    }
+    auto started =
+        start_helper(helper, [&](Channel& channel) { record_job(options, job, channel); });
+    if (!started) return warn(started.error() + ". The job goes on, unrecorded.");
+    recorder_ = std::move(*started);
+  }
+
+  void deliver_last_output() {
+    for (const auto& relay : relays_) relay->finish();
+    while (!std::ranges::all_of(relays_, &Relay::is_finished)) wait_and_handle(now() + 1h);
+    for (const auto& relay : relays_) relay->join();
+    for (const auto& relay : relays_) {
+      relay->hand_over();
+      if (const auto loss = relay->loss()) warn(*loss);
+    }
+  }
+
+  // Our words wait while standard error is full, since signals must still be forwarded.
+  void wait_and_handle(Nanos deadline) {
+    std::array<pollfd, 4> events{{{signals_.get(), POLLIN, 0},
+                                  {recorder_.channel.fd(), POLLIN, 0},
+                                  {relay_finished_.fd(), POLLIN, 0},
+                                  {unsaid_.empty() || exit_ ? -1 : STDERR_FILENO, POLLOUT, 0}}};
+    poll(events.data(), events.size(), millis_until(deadline));
+    if (events[3].revents != 0) write_all(STDERR_FILENO, std::exchange(unsaid_, {}));
+    relay_finished_.clear();
+    for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
+      handle_signal(signal);
+    }
+    if (events[1].revents != 0) hear_recorder();
+  }
+
+  void handle_signal(const signalfd_siginfo& signal) {
+    const auto number = static_cast<int>(signal.ssi_signo);
+    const auto sender = static_cast<pid_t>(signal.ssi_pid);
+    if (number == SIGCHLD) return reap();
+    if (sender == getpid() || sender == witness_->pid()) return;  // our own SIGPIPE, or a wake-up
+    if (exit_) {
+      // The user need not wait for us. A signal that comes at once is the one that ended the job.
+      const bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGQUIT;
+      if (asks_to_end && now() > exit_->time + 500ms) exit_like(*exit_);
+      return;
+    }
+    // The job may have asked for its size before the stand-in had it, so it is told again.
+    const bool resized = number == SIGWINCH && signal.ssi_code == SI_KERNEL && !relays_.empty();
+    if (number == SIGWINCH || number == SIGCONT) {
+      for (const auto& relay : relays_) relay->copy_window_size();
+    }
+    if (resized) {
+      kill(0, SIGWINCH);
+    } else if (!witness_->also_received(signal) || getpgid(job_) != getpgrp()) {
+      kill(job_, number);
+    }
+  }
+
+  void reap() {
+    int status = 0;
+    rusage usage{};
+    for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
+      if (pid != job_) continue;
+      if (WIFSTOPPED(status)) {
+        std::this_thread::sleep_for(20ms);  // lets its last output pass before the shell's prompt
+        if (job_is_still_stopped()) witness_->stop_with_job(WSTOPSIG(status));
+      } else {
+        exit_ = describe_exit(status, usage);
+      }
+    }
+  }
+
+  bool job_is_still_stopped() const {
+    siginfo_t news{};
+    waitid(P_PID, job_, &news, WCONTINUED | WEXITED | WNOHANG | WNOWAIT);
+    return news.si_pid == 0;
+  }
+
+  void hear_recorder() {
+    while (const auto bytes = recorder_.channel.receive(now())) {
+      const auto message = wire::decode<RecorderMessage>(*bytes);
+      if (message.kind == RecorderMessage::Kind::verdict) {
+        say(message.text);
+        return recorder_.channel.close();
+      }
+      if (message.kind == RecorderMessage::Kind::warning) warn(message.text);
+      verdict_deadline_ = std::max(verdict_deadline_, now() + message.allowance);
+    }
+    if (!recorder_.channel.is_open()) {
+      warn("the recorder died. The job is unharmed; `gpuwhy report` can judge what was recorded.");
+    }
+  }
+
+  void warn(const std::string& text) { say("gpuwhy: warning: " + printable(text) + "\n"); }
+
+  void say(const std::string& lines) {
+    const bool mid_line = std::ranges::any_of(relays_, [](const auto& relay) {
+      return relay->serves(STDERR_FILENO) && relay->ended_mid_line();
+    });
+    if (mid_line && unsaid_.empty() && !lines.empty()) unsaid_ = "\n";
+    unsaid_ += lines;
+  }
+
+  Inheritance inheritance_;
+  Fd signals_ = open_signal_fd();
+  Doorbell relay_finished_;
+  std::vector<std::unique_ptr<Relay>> relays_;
+  pid_t job_ = 0;
+  std::optional<Witness> witness_;
+  Helper recorder_;
+  std::optional<JobExit> exit_;
+  Nanos verdict_deadline_{};
+  std::string unsaid_;
+};
+
+}  // namespace
+
+void supervise(const RecordOptions& options, bool relay_output) {
+  Supervisor(options, relay_output).run();
+}
+
+}  // namespace gpuwhy

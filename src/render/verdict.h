@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "render/json.h"
+#include "render/style.h"
+#include "verdict/verdict.h"
+
+namespace gpuwhy {
+
+// `folder` is where the run is kept, if anywhere.
+std::string verdict_text(const Verdict& verdict, const std::string& folder, const Style& style);
+json::value verdict_json(const Verdict& verdict);
+std::string verdict_html(const Verdict& verdict);
+
+// Writes verdict.json and report.html.
+Result<> save_verdict(const Verdict& verdict, const std::string& folder);
+
+// Phrases that the text and the page share.
+std::string describe_ending(const Verdict& verdict);  // exited with status 1 after 4.2 s
+std::string describe_host_use(const Verdict& verdict);
+std::string describe_device_use(const DeviceSummary& device);
+std::string signal_name(int signal);
+
+}  // namespace gpuwhy

@@ -1,0 +1,69 @@
+#include "base/units.h"
+#include "render/verdict.h"
+
+namespace gpuwhy {
+namespace {
+
+json::value seconds(Nanos duration) { return json_number(to_seconds(duration)); }
+
+json::object device_json(const DeviceSummary& device) {
+  const Energy& energy = device.energy;
+  return {{"vendor", json_text(device.identity.vendor)},
+          {"index", device.identity.index},
+          {"cuda_index", json_number(device.cuda_ordinal)},
+          {"uuid", json_text(device.identity.uuid)},
+          {"name", json_text(device.identity.name)},
+          {"pci_address", json_text(device.identity.pci_address)},
+          {"inferred", device.inferred},
+          {"held_seconds", seconds(device.held)},
+          {"busy_percent", json_number(device.busy_percent)},
+          {"peak_memory_bytes", json_number(device.peak_memory_bytes)},
+          {"peak_device_memory_bytes", json_number(device.peak_device_memory_bytes)},
+          {"memory_total_bytes", json_number(device.memory_total_bytes)},
+          {"energy_joules", json_number(energy.joules())},
+          {"energy_method", json_text(energy.joules() ? energy.method() : "")},
+          {"energy_from_power_joules", json_number(energy.integrated_joules)}};
+}
+
+json::object finding_json(const Finding& finding, Nanos start) {
+  return {{"kind", finding.kind},
+          {"device_index", json_number(finding.device_index)},
+          {"rank", json_number(finding.rank)},
+          {"from_seconds", seconds(finding.span.begin - start)},
+          {"to_seconds", seconds(finding.span.end - start)},
+          {"summary", json_text(finding.summary)},
+          {"evidence", json_texts(finding.evidence)},
+          {"suggestions", json_texts(finding.suggestions)}};
+}
+
+}  // namespace
+
+json::value verdict_json(const Verdict& verdict) {
+  const auto& exit = verdict.exit;
+  json::object environment;
+  for (const auto& [name, value] : verdict.start.environment) environment[name] = value;
+  return json::object{{"schema", json_schema},
+                      {"command", json_text(verdict.start.command)},
+                      {"hostname", json_text(verdict.start.hostname)},
+                      {"started", format_utc(verdict.start.unix_time)},
+                      {"duration_seconds", seconds(verdict.duration)},
+                      {"exit_code", exit ? json_number(exit->exit_code) : nullptr},
+                      {"signal", exit ? json_number(exit->signal) : nullptr},
+                      {"complete", verdict.complete},
+                      {"running", verdict.still_running},
+                      {"cpu_seconds", json_number(verdict.cpu_seconds)},
+                      {"cpu_user_seconds", exit ? seconds(exit->user_time) : nullptr},
+                      {"cpu_system_seconds", exit ? seconds(exit->system_time) : nullptr},
+                      {"peak_rss_bytes", exit ? json_number(exit->peak_rss_bytes) : nullptr},
+                      {"peak_tree_rss_bytes", json_number(verdict.peak_tree_rss_bytes)},
+                      {"failure", json::object{{"kind", "none"}}},
+                      {"findings", json_array(verdict.findings,
+                                              [&](const Finding& finding) {
+                                                return finding_json(finding, verdict.start.time);
+                                              })},
+                      {"devices", json_array(verdict.devices, device_json)},
+                      {"notes", json_texts(verdict.notes)},
+                      {"environment", std::move(environment)}};
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "render/verdict.h"
+
+namespace gpuwhy {
+namespace {
+
+std::string finding_text(const Finding& finding, const Style& style) {
+  std::string text = "\n  " + style.paint(Ink::yellow, finding.kind) + "\n" +
+                     style.paragraph("  ", finding.summary);
+  for (const std::string& fact : finding.evidence) text += style.paragraph("    - ", fact);
+  for (const std::string& action : finding.suggestions) {
+    text += style.paragraph("    > ", action, Ink::green);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string verdict_text(const Verdict& verdict, const std::string& folder, const Style& style) {
+  const bool failed = verdict.exit && verdict.exit->exit_code != 0;
+  const std::string ending = describe_ending(verdict);
+  const size_t room =
+      std::max<size_t>(style.columns - std::min(style.columns, ending.size() + 9), 16);
+  std::string text = fmt::format("{} {} {}\n", style.paint(Ink::bold, "gpuwhy:"),
+                                 shorten(printable(verdict.start.command), room),
+                                 style.paint(failed ? Ink::red : Ink::plain, ending));
+  for (const DeviceSummary& device : verdict.devices) {
+    text += style.paragraph(fmt::format("  GPU {:<2} ", device.identity.index),
+                            describe_device_use(device));
+  }
+  text += style.paragraph("  Host   ", describe_host_use(verdict));
+  for (const std::string& note : verdict.notes)
+    text += style.paragraph("  Note   ", note, Ink::faint);
+  for (const Finding& finding : verdict.findings) text += finding_text(finding, style);
+  text += verdict.findings.empty() ? "  No findings." : "\n ";
+  if (!folder.empty()) text += " Recorded in " + printable(folder);
+  return text + "\n";
+}
+
+}  // namespace gpuwhy

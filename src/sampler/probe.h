@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/host/host.h"
+#include "base/helper_process.h"
+#include "sampler/sampler.h"
+
+namespace gpuwhy {
+
+// A Sampler in a process of its own. A driver call can block so that its process cannot even be
+// killed, or crash it; the probe holds none of the user's descriptors, so neither holds us up.
+// The caller must have only one thread.
+class Probe {
+ public:
+  explicit Probe(SamplerOptions options);
+  Probe(const Probe&) = delete;
+  Probe& operator=(const Probe&) = delete;
+  ~Probe();
+
+  // Asks for a snapshot, unless one is still owed.
+  void request(Depth depth, Nanos patience);
+
+  // Readable when the answer has come.
+  int fd() const { return helper_.channel.fd(); }
+
+  // The answer, if it has come by `deadline`. When the probe has died, or is overdue, it is a
+  // snapshot of the host that says so.
+  std::optional<Snapshot> receive(Nanos deadline);
+
+  // Both of the above, after waiting out any earlier request.
+  Snapshot sample(Depth depth, Nanos patience);
+
+ private:
+  void restart();
+  void stop();
+  Snapshot without_answer();
+
+  SamplerOptions options_;
+  HostSampler host_;
+  Helper helper_;
+  int starts_left_ = 4;
+  std::string start_error_;
+  std::optional<Nanos> overdue_at_;
+  bool answer_owed_ = false;
+  Snapshot last_;
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,126 @@
+#include "sampler/sampler.h"
+
+#include <set>
+#include <thread>
+
+#include "backends/host/inspector.h"
+#include "sampler/schedule.h"
+
+namespace gpuwhy {
+
+struct Sampler::Inspection {
+  ProcessInspector inspector;
+  std::map<int, ProcessDetails> details;
+};
+
+Sampler::Sampler(const std::vector<Backend>& backends, SamplerOptions options)
+    : options_(std::move(options)),
+      inspection_(std::make_shared<Inspection>(
+          Inspection{ProcessInspector(options_.roots.procfs, options_.read_commands)})) {
+  for (const Backend& backend : backends) {
+    Vendor& vendor = vendors_.emplace_back();
+    vendor.backend = backend;
+    vendor.driver = {.vendor = backend.vendor,
+                     .problem = "The " + backend.vendor + " driver is not answering: see dmesg."};
+  }
+}
+
+template <class Action>
+void Sampler::each_poller(const Action& action) {
+  for (Vendor& vendor : vendors_) {
+    for (DevicePoller& poller : vendor.pollers) action(poller);
+  }
+}
+
+Snapshot Sampler::sample(Depth depth, Nanos deadline) {
+  if (depth != Depth::settled) return poll(depth == Depth::fresh, deadline);
+  // A hung device may use up the first look's time, but not the others' second look.
+  const Nanos first_deadline = deadline - 3 * shortest_rate_window;
+  poll(false, first_deadline);
+  const Nanos window_end = now() + shortest_rate_window;
+  each_poller([&](DevicePoller& poller) { poller.wait(first_deadline); });
+  std::this_thread::sleep_for(window_end - now());
+  return poll(false, deadline);
+}
+
+Snapshot Sampler::poll(bool fresh, Nanos deadline) {
+  discover(deadline);
+  const auto wait_for_all = [&](Nanos until) {
+    each_poller([&](DevicePoller& poller) { poller.wait(until); });
+  };
+  // A device that is late from an earlier round gets only a moment, so that it delays no other.
+  wait_for_all(std::min(deadline, now() + 60ms));
+  each_poller([&](DevicePoller& poller) { poller.start_quick(fresh); });
+  each_poller([&](DevicePoller& poller) { poller.wait_for_new_work(deadline); });
+  each_poller([&](DevicePoller& poller) { poller.start_costly(fresh); });
+  if (fresh) each_poller([&](DevicePoller& poller) { poller.wait_for_new_work(deadline); });
+  read_kernel_log();
+
+  Snapshot snapshot;
+  for (const Vendor& vendor : vendors_) {
+    snapshot.drivers.push_back(vendor.driver);
+    snapshot.devices.insert(snapshot.devices.end(), vendor.sleeping.begin(), vendor.sleeping.end());
+    for (const DevicePoller& poller : vendor.pollers) snapshot.devices.push_back(poller.latest());
+  }
+  inspect_processes(snapshot, now() + 100ms);
+  return snapshot;
+}
+
+void Sampler::discover(Nanos deadline) {
+  for (Vendor& vendor : vendors_) {
+    if (vendor.settled || vendor.pending) continue;
+    vendor.pending = std::make_shared<Discovery>();
+    vendor.worker.start(
+        [found = vendor.pending, discover = vendor.backend.discover] { *found = discover(); });
+  }
+  for (Vendor& vendor : vendors_) {
+    if (!vendor.pending || !vendor.worker.wait_until(deadline)) continue;
+    const auto found = std::exchange(vendor.pending, nullptr);
+    vendor.driver = found->driver;
+    vendor.sleeping = found->sleeping;
+    vendor.settled = found->sleeping.empty();
+    for (auto& source : found->sources) {
+      vendor.pollers.emplace_back(std::move(source), options_.hang_after);
+    }
+  }
+}
+
+void Sampler::read_kernel_log() {
+  std::map<std::string, DevicePoller*> by_address;
+  bool all_placed = true;
+  each_poller([&](DevicePoller& poller) {
+    const std::string address = poller.pci_address();
+    all_placed &= !address.empty();
+    by_address[address] = &poller;
+  });
+  if (by_address.empty()) return;
+  if (!kernel_log_) kernel_log_.emplace(options_.roots.kmsg);
+  std::ranges::move(kernel_log_->read_new(), std::back_inserter(unplaced_xids_));
+
+  // An entry waits while some device has yet to tell its address.
+  const bool keep_waiting = !all_placed && unplaced_xids_.size() < 4096;
+  std::erase_if(unplaced_xids_, [&](const KernelLog::Entry& entry) {
+    const auto device = by_address.find(entry.xid.pci_address);
+    if (device == by_address.end()) return !keep_waiting;
+    device->second->xids().add(XidHistory::Source::kernel_log, entry.xid.code, entry.time);
+    return true;
+  });
+}
+
+void Sampler::inspect_processes(Snapshot& snapshot, Nanos deadline) {
+  std::set<int> pids;
+  for (const DeviceSnapshot& device : snapshot.devices) {
+    for (const GpuProcess& process : device.processes) pids.insert(process.pid);
+  }
+  if (pids.empty()) return;
+  if (!inspector_.busy_since()) {
+    process_details_ = inspection_->details;  // from a look-up that finished late
+    inspector_.start([pids, work = inspection_] { work->details = work->inspector.inspect(pids); });
+    if (inspector_.wait_until(deadline)) process_details_ = inspection_->details;
+  }
+  for (DeviceSnapshot& device : snapshot.devices) {
+    for (GpuProcess& process : device.processes) process.details = process_details_[process.pid];
+  }
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "backends/backend.h"
+#include "backends/host/kernel_log.h"
+#include "sampler/device_poller.h"
+#include "sampler/worker.h"
+
+namespace gpuwhy {
+
+struct SamplerOptions {
+  Roots roots;
+  bool read_commands = true;
+  Nanos hang_after = 2s;  // a driver call that takes this long makes its device unresponsive
+};
+
+enum class Depth : uint8_t {
+  routine,  // the cheap readings, and the dearer ones that are due
+  fresh,    // every reading, now
+  settled,  // as a first sample: every reading, and a second look for those that are rates
+};
+
+// Polls every device of every backend in parallel, and never waits past a deadline.
+// One thread at a time may call it.
+class Sampler {
+ public:
+  Sampler(const std::vector<Backend>& backends, SamplerOptions options);
+
+  // Fills in the drivers and the devices.
+  Snapshot sample(Depth depth, Nanos deadline);
+
+ private:
+  struct Vendor {
+    Backend backend;
+    Worker worker;
+    std::shared_ptr<Discovery> pending;
+    DriverInfo driver;
+    std::vector<DeviceSnapshot> sleeping;
+    std::deque<DevicePoller> pollers;
+    bool settled = false;
+  };
+  struct Inspection;
+
+  Snapshot poll(bool fresh, Nanos deadline);
+  void discover(Nanos deadline);
+  void inspect_processes(Snapshot& snapshot, Nanos deadline);
+  void read_kernel_log();
+  template <class Action>
+  void each_poller(const Action& action);
+
+  SamplerOptions options_;
+  std::deque<Vendor> vendors_;
+  std::optional<KernelLog> kernel_log_;
+  std::vector<KernelLog::Entry> unplaced_xids_;
+  std::shared_ptr<Inspection> inspection_;
+  Worker inspector_;
+  std::map<int, ProcessDetails> process_details_;
+};
+
+}  // namespace gpuwhy

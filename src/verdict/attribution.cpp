@@ -1,0 +1,189 @@
+#include "verdict/attribution.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+
+namespace gpuwhy {
+namespace {
+
+// Less than a CUDA context takes.
+constexpr double noticeable_bytes = 128 * mib;
+
+std::vector<CudaView> views_of(const Run& run) {
+  std::vector<CudaCandidate> candidates;
+  for (const RecordedDevice& device : run.devices) {
+    const bool denied = !device.states.empty() && device.states.back().state == DeviceState::denied;
+    candidates.push_back({device.identity, !denied, device.mig_uuids});
+  }
+  return cuda_views(candidates, run.start.environment);
+}
+
+Span covering(const std::vector<const Tenant*>& tenants) {
+  Span span = tenants.front()->stay;
+  for (const Tenant* tenant : tenants) {
+    span = {std::min(span.begin, tenant->stay.begin), std::max(span.end, tenant->stay.end)};
+  }
+  return span;
+}
+
+template <class Predicate>
+std::vector<const Tenant*> tenants_where(const RecordedDevice& device, const Predicate& predicate) {
+  std::vector<const Tenant*> chosen;
+  for (const Tenant& tenant : device.tenants) {
+    if (predicate(tenant)) chosen.push_back(&tenant);
+  }
+  return chosen;
+}
+
+// When used memory stood well above its first reading, for drivers that list no process.
+std::optional<Span> memory_rise(const Run& run, const RecordedDevice& device) {
+  if (device.identity.unified_memory) return std::nullopt;
+  const Series listed = total_of(tenants_where(device, [](const Tenant&) { return true; }),
+                                 TenantMetric::memory_bytes);
+  std::optional<double> baseline;
+  std::optional<Span> rise;
+  Nanos risen{};
+  walk(
+      run.span(),
+      [&](Span span, std::optional<double> used, std::optional<double> explained) {
+        if (!used) return;
+        const double unexplained = *used - explained.value_or(0);
+        if (!baseline) baseline = unexplained;
+        if (unexplained < *baseline + noticeable_bytes) return;
+        rise = Span{rise ? rise->begin : span.begin, span.end};
+        risen += span.length();
+      },
+      device.series[Metric::memory_used_bytes], listed);
+  // The process list may lag behind the memory by two seconds.
+  const bool only_lag =
+      !device.tenants.empty() && risen < std::max<Nanos>(5s, run.span().length() / 2);
+  return only_lag ? std::nullopt : rise;
+}
+
+bool always_listed(const Run& run, const RecordedDevice& device) {
+  Nanos unlisted{};
+  walk(
+      run.span(),
+      [&](Span span, std::optional<double> count) { unlisted += count ? 0ns : span.length(); },
+      device.process_count);
+  const bool asleep = std::ranges::all_of(
+      device.states, [](const StateChange& change) { return change.state == DeviceState::asleep; });
+  return asleep || unlisted <= run.span().length() / 10 + run.start.interval;
+}
+
+bool shares_instance(const Tenant& tenant, const std::vector<const Tenant*>& own) {
+  return std::ranges::any_of(own, [&](const Tenant* mine) {
+    return mine->identity.gpu_instance == tenant.identity.gpu_instance;
+  });
+}
+
+class Attributor {
+ public:
+  explicit Attributor(const Run& run)
+      : run_(run), result_{.views = views_of(run), .certain = true} {}
+
+  Attribution decide() {
+    for (size_t i = 0; i < run_.devices.size(); ++i) {
+      auto own = tenants_where(run_.devices[i], [](const Tenant& tenant) {
+        return tenant.identity.owner == Owner::job;
+      });
+      if (!own.empty()) add(i, own, covering(own), false);
+    }
+    // One match shows that the driver's PIDs are ours, and then all of them can be trusted.
+    if (result_.used.empty()) infer();
+    return std::move(result_);
+  }
+
+ private:
+  // Work started through docker or srun is the job's, though not its descendant.
+  bool may_be_the_jobs(const Tenant& tenant) const {
+    return tenant.identity.owner == Owner::unknown ||
+           (!run_.launcher.empty() && !tenant.identity.in_first_listing);
+  }
+
+  void infer() {
+    std::vector<size_t> occupied;
+    for (size_t i = 0; i < run_.devices.size(); ++i) {
+      if (!result_.views[i].maybe_visible) continue;
+      const RecordedDevice& device = run_.devices[i];
+      const auto newcomers = tenants_where(device, [&](const Tenant& tenant) {
+        return may_be_the_jobs(tenant) && !tenant.identity.in_first_listing;
+      });
+      if (!newcomers.empty()) {
+        add(i, newcomers, covering(newcomers), true);
+      } else if (const auto rise = memory_rise(run_, device)) {
+        add(i, {}, *rise, true);
+      } else if (std::ranges::any_of(device.tenants,
+                                     [&](const Tenant& t) { return may_be_the_jobs(t); })) {
+        occupied.push_back(i);
+      } else if (!always_listed(run_, device)) {
+        result_.certain = false;
+      }
+    }
+    if (!result_.used.empty() || !occupied.empty() || !run_.launcher.empty())
+      result_.certain = false;
+
+    // The job may have reached its GPU before our first look; then only the variable says which.
+    if (!result_.used.empty() || !run_.start.environment.contains("CUDA_VISIBLE_DEVICES")) return;
+    for (const size_t i : occupied) {
+      if (result_.views[i].ordinal) add(i, {}, run_.span(), true);
+    }
+  }
+
+  void add(size_t i, const std::vector<const Tenant*>& own, Span held, bool inferred) {
+    const RecordedDevice& device = run_.devices[i];
+    DeviceUse use{&device, inferred, result_.views[i].ordinal, overlap(held, run_.span()), own};
+    use.held.begin = std::min(use.held.begin, use.held.end);
+    use.others = tenants_where(device, [&](const Tenant& tenant) {
+      if (std::ranges::find(own, &tenant) != own.end()) return false;
+      if (own.empty()) return tenant.identity.owner == Owner::other && !device.identity.mig_enabled;
+      return shares_instance(tenant, own);
+    });
+    result_.used.push_back(std::move(use));
+  }
+
+  const Run& run_;
+  Attribution result_;
+};
+
+}  // namespace
+
+Attribution attribute(const Run& run) { return Attributor(run).decide(); }
+
+Series total_of(const std::vector<const Tenant*>& tenants, TenantMetric metric) {
+  struct Change {
+    Nanos time;
+    double amount;
+    int known;
+  };
+  std::vector<Change> changes;
+  for (const Tenant* tenant : tenants) {
+    std::optional<double> before;
+    const auto change_to = [&](Nanos time, std::optional<double> value) {
+      changes.push_back(
+          {time, value.value_or(0) - before.value_or(0), (value ? 1 : 0) - (before ? 1 : 0)});
+      before = value;
+    };
+    Series::Cursor cursor(tenant->series[metric]);
+    Nanos end = tenant->stay.end;
+    while (const auto point = cursor.take()) {
+      change_to(point->time, point->value);
+      end = std::max(end, point->time + 1ms);
+    }
+    change_to(end, std::nullopt);
+  }
+  std::ranges::stable_sort(changes, {}, &Change::time);
+
+  Series total;
+  double sum = 0;
+  int known = 0;
+  for (const Change& change : changes) {
+    sum += change.amount;
+    known += change.known;
+    total.append(change.time, known > 0 ? std::optional(sum) : std::nullopt);
+  }
+  return total;
+}
+
+}  // namespace gpuwhy

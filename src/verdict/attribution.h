@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/run.h"
+
+namespace gpuwhy {
+
+// One device that the job used.
+struct DeviceUse {
+  const RecordedDevice* device = nullptr;
+  bool inferred = false;  // the driver's PIDs could not be matched with the job's
+  std::optional<int> cuda_ordinal;
+  Span held;
+  std::vector<const Tenant*> own;
+  std::vector<const Tenant*> others;  // certainly not the job's, and on the same MIG instance
+
+  int index() const { return device->identity.index; }
+  const Series& operator[](Metric metric) const { return device->series[metric]; }
+};
+
+struct Attribution {
+  std::vector<DeviceUse> used;
+  std::vector<CudaView> views;  // one for each of the run's devices
+
+  // True only if no GPU work at all can have been the job's, other than that in `used`.
+  bool certain = false;
+};
+
+Attribution attribute(const Run& run);
+
+// The sum of one metric over some tenants, with a gap where none of them has a value.
+Series total_of(const std::vector<const Tenant*>& tenants, TenantMetric metric);
+
+}  // namespace gpuwhy

@@ -1,0 +1,51 @@
+#include "verdict/findings/findings.h"
+
+#include <fmt/core.h>
+
+#include "base/strings.h"
+#include "base/units.h"
+
+namespace gpuwhy {
+namespace {
+
+std::string in_brackets(std::vector<std::string> facts) {
+  std::erase(facts, "");
+  return facts.empty() ? "" : " (" + join(facts, ", ") + ")";
+}
+
+std::string since_start(const Run& run, Nanos time) {
+  return format_duration(Span{run.start.time, time}.length());
+}
+
+}  // namespace
+
+Span exposure(const Run& run, const DeviceUse& use) {
+  const Nanos slack = run.start.interval + 2s;
+  return {std::max(use.held.begin - slack, run.start.time), use.held.end + slack};
+}
+
+std::vector<XidEvent> xids_during(const Run& run, const DeviceUse& use) {
+  const Span span = exposure(run, use);
+  std::vector<XidEvent> xids = use.device->xids;
+  std::erase_if(xids,
+                [&](const XidEvent& xid) { return xid.time < span.begin || xid.time > span.end; });
+  return xids;
+}
+
+std::string at_time(const Run& run, Nanos time) { return "at " + since_start(run, time); }
+
+std::string between(const Run& run, Span span) {
+  return "from " + since_start(run, span.begin) + " to " + since_start(run, span.end);
+}
+
+std::string describe_device(const DeviceIdentity& identity) {
+  return fmt::format("GPU {}{}", identity.index,
+                     in_brackets({identity.uuid, identity.pci_address}));
+}
+
+std::string describe_tenant(const TenantIdentity& tenant) {
+  return fmt::format("pid {}{}", tenant.pid,
+                     in_brackets({tenant.name, tenant.user.empty() ? "" : "user " + tenant.user}));
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/xid.h"
+#include "verdict/findings/findings.h"
+
+namespace gpuwhy {
+namespace {
+
+struct Symptom {
+  Nanos time;
+  std::string what;
+  std::string action;
+};
+
+void add_xids(const Run& run, const DeviceUse& use, std::vector<Symptom>& symptoms) {
+  std::map<int, XidEvent> first_by_code;
+  for (const XidEvent& xid : xids_during(run, use)) {
+    if (describe_xid(xid.code).blame != XidClass::hardware) continue;
+    const auto [first, is_new] = first_by_code.try_emplace(xid.code, xid);
+    if (!is_new) first->second.count += xid.count;
+  }
+  for (const auto& [code, xid] : first_by_code) {
+    const std::string times = xid.count > 1 ? fmt::format(", {} times, first", xid.count) : "";
+    symptoms.push_back({xid.time, xid_label(code) + times, std::string(describe_xid(code).action)});
+  }
+  std::ranges::sort(symptoms, {}, &Symptom::time);
+}
+
+// A count that was already raised when the job came is history, not this run's fault.
+void add_rise(const Series& counter, Span span, const char* what, int like_xid,
+              std::vector<Symptom>& symptoms) {
+  std::optional<double> before;
+  std::optional<Nanos> first_rise;
+  double rise = 0;
+  walk(
+      span,
+      [&](Span step, std::optional<double> count) {
+        if (!count) return;
+        if (before && *count > *before) {
+          rise += *count - *before;
+          if (!first_rise) first_rise = step.begin;
+        }
+        before = count;
+      },
+      counter);
+  if (!first_rise) return;
+  symptoms.push_back({*first_rise, fmt::format("{} rose by {:.0f}", what, rise),
+                      std::string(describe_xid(like_xid).action)});
+}
+
+std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+  const Span span = exposure(run, use);
+  std::vector<Symptom> symptoms;
+  add_xids(run, use, symptoms);
+  for (const StateChange& change : use.device->states) {
+    if (change.state != DeviceState::lost || change.time > span.end) continue;
+    symptoms.push_back({change.time, "the GPU was lost", std::string(describe_xid(79).action)});
+    break;
+  }
+  add_rise(use[Metric::ecc_uncorrected_errors], span, "uncorrected ECC errors", 48, symptoms);
+  add_rise(use[Metric::remapped_rows_failed], span, "failed row remappings", 64, symptoms);
+  if (symptoms.empty()) return std::nullopt;
+
+  const Symptom& first = symptoms.front();
+  Finding finding{.kind = "hardware_fault",
+                  .span = {std::ranges::min(symptoms, {}, &Symptom::time).time,
+                           std::ranges::max(symptoms, {}, &Symptom::time).time},
+                  .summary = fmt::format("{} had a hardware fault: {} {}.",
+                                         describe_device(use.device->identity), first.what,
+                                         at_time(run, first.time)),
+                  .suggestions = {first.action}};
+  for (const Symptom& symptom : symptoms) {
+    finding.evidence.push_back(symptom.what + " " + at_time(run, symptom.time));
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> find_hardware_faults(const Run& run, const Attribution& attribution) {
+  return on_each_device(run, attribution, find);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "verdict/findings/findings.h"
+
+namespace gpuwhy {
+namespace {
+
+constexpr double idle_percent = 10;
+constexpr Nanos longest_warm_up = 10min;
+
+// Loading and compiling leave a GPU idle before its first real work, and are no fault.
+Span after_warm_up(const Run& run, const DeviceUse& use) {
+  std::optional<Nanos> first_work;
+  walk(
+      overlap(use.held, {use.held.begin, use.held.begin + longest_warm_up}),
+      [&](Span span, std::optional<double> busy) {
+        if (!first_work && busy >= 50.0) first_work = span.begin;
+      },
+      use[Metric::gpu_busy_percent]);
+  const bool may_be_warming_up = !run.exit && run.still_recording;
+  return {first_work.value_or(use.held.begin + (may_be_warming_up ? longest_warm_up : 0ns)),
+          use.held.end};
+}
+
+std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+  const Span span = after_warm_up(run, use);
+  TimeMean busy;
+  TimeMean cpu_when_idle;
+  Nanos idle{};
+  walk(
+      span,
+      [&](Span step, auto percent, auto encoder, auto decoder, auto cpu) {
+        busy.add(step, percent);
+        // A video job keeps other engines busy.
+        if (!percent || std::max({percent, encoder, decoder}) >= idle_percent) return;
+        idle += step.length();
+        cpu_when_idle.add(step, cpu);
+      },
+      use[Metric::gpu_busy_percent], use[Metric::encoder_percent], use[Metric::decoder_percent],
+      run.job[JobMetric::cpu_percent]);
+  if (busy.known() < 20s || idle < 0.8 * busy.known()) return std::nullopt;
+
+  Finding finding{
+      .kind = "idle_gpu",
+      .span = span,
+      .summary = fmt::format("The job held GPU {} for {}, and it sat idle for {} of that time.",
+                             use.index(), format_duration(span.length()),
+                             format_share(to_seconds(idle) / to_seconds(busy.known()))),
+      .evidence = {fmt::format("it was {:.0f}% busy on average, {}", busy.mean().value_or(0),
+                               between(run, span))}};
+  if (const auto held = peak(total_of(use.own, TenantMetric::memory_bytes), span)) {
+    finding.evidence.push_back("the job kept up to " + format_bytes(*held) + " on it");
+  }
+  const auto cpu = cpu_when_idle.mean();
+  if (cpu)
+    finding.evidence.push_back(fmt::format("meanwhile it used {:.1f} CPU cores", *cpu / 100));
+  finding.suggestions = {
+      cpu >= 50.0 ? "The CPU was working while the GPU waited: speed up data loading and "
+                    "preprocessing, or move that work to the GPU."
+                  : "Find what the job waits for: storage, the network, or another process.",
+      "If the job does not need this GPU, leave it out of CUDA_VISIBLE_DEVICES."};
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> find_idle_gpus(const Run& run, const Attribution& attribution) {
+  return on_each_device(run, attribution, find);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "verdict/findings/findings.h"
+
+namespace gpuwhy {
+namespace {
+
+constexpr int periods = 6;
+
+// The lowest level in each period. Floors ignore the peaks of evaluation and checkpoints.
+std::optional<std::array<double, periods>> floors_of(const Series& memory, Span span) {
+  std::array<std::optional<double>, periods> lowest;
+  const Nanos period = span.length() / periods + 1ns;
+  walk(
+      span,
+      [&](Span step, std::optional<double> bytes) {
+        if (!bytes) return;
+        for (auto i = (step.begin - span.begin) / period; i <= (step.end - span.begin) / period;
+             ++i) {
+          lowest.at(i) = std::min(lowest.at(i).value_or(*bytes), *bytes);
+        }
+      },
+      memory);
+  if (std::ranges::count(lowest, std::optional<double>()) > 0) return std::nullopt;
+  std::array<double, periods> floors{};
+  std::ranges::transform(lowest, floors.begin(), [](auto floor) { return floor.value_or(0); });
+  return floors;
+}
+
+// A leak grows in every period, at a like pace to the end. A cache jumps, or levels off.
+bool is_steady(const std::array<double, periods>& floors) {
+  const double mean_step = (floors.back() - floors.front()) / (periods - 1);
+  return std::ranges::adjacent_find(floors, [&](double before, double after) {
+           return after - before < 0.4 * mean_step;
+         }) == floors.end();
+}
+
+std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+  // Device-wide memory is the job's only if nobody else is known to be there.
+  const Series own = total_of(use.own, TenantMetric::memory_bytes);
+  if (!own.last_known() && !use.others.empty()) return std::nullopt;
+  const Series& memory = own.last_known() ? own : use[Metric::memory_used_bytes];
+
+  // The first fifth is warm-up. At the very end the job is letting go of its memory.
+  const Span span{use.held.begin + use.held.length() / 5,
+                  use.held.end - std::max<Nanos>(use.held.length() / 50, run.start.interval)};
+  const auto total = use[Metric::memory_total_bytes].last_known();
+  const auto floors = span.length() >= 15s ? floors_of(memory, span) : std::nullopt;
+  if (!floors || !total) return std::nullopt;
+  const double growth = floors->back() - floors->front();
+  if (growth < std::max(256 * mib, 0.01 * *total) || !is_steady(*floors)) return std::nullopt;
+
+  const double bytes_per_second = growth / to_seconds(span.length() * (periods - 1) / periods);
+  const double free = use[Metric::memory_free_bytes].at(span.end).value_or(*total - floors->back());
+  const double seconds_left = std::clamp(free / bytes_per_second, 0.0, 1e9);
+  return Finding{
+      .kind = "memory_growth",
+      .span = span,
+      .summary =
+          fmt::format("The job's memory on GPU {} grew steadily, by {} a minute. At that pace "
+                      "the card is full in another {}.",
+                      use.index(), format_bytes(60 * bytes_per_second),
+                      format_duration(from_seconds(seconds_left))),
+      .evidence = {fmt::format("its floor rose from {} to {}, and in each of {} periods {}",
+                               format_bytes(floors->front()), format_bytes(floors->back()), periods,
+                               between(run, span)),
+                   fmt::format("{} of {} was still free", format_bytes(free),
+                               format_bytes(*total))},
+      .suggestions = {"Look for tensors that outlive their step, such as a loss or output kept in "
+                      "a list without .item() or .detach().",
+                      "In PyTorch, torch.cuda.memory._record_memory_history() shows who allocated "
+                      "them."}};
+}
+
+}  // namespace
+
+std::vector<Finding> find_memory_growth(const Run& run, const Attribution& attribution) {
+  return on_each_device(run, attribution, find);
+}
+
+}  // namespace gpuwhy

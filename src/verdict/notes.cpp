@@ -1,0 +1,72 @@
+#include "verdict/notes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/units.h"
+#include "model/xid.h"
+#include "verdict/findings/findings.h"
+
+namespace gpuwhy {
+namespace {
+
+std::optional<std::string> attribution_note(const Run& run, const Attribution& attribution) {
+  if (run.devices.empty() || run.stopped_early) return std::nullopt;
+  if (attribution.certain) {
+    if (!attribution.used.empty()) return std::nullopt;
+    return "The job was not seen on any GPU.";
+  }
+  const std::string cause = !run.launcher.empty() ? "the job starts work through " + run.launcher
+                            : run.start.in_pid_namespace
+                                ? "in this container the driver's PIDs are not the job's"
+                                : "the driver's process list could not be matched with the job";
+  if (attribution.used.empty()) return "Which GPUs the job used is not known: " + cause + ".";
+  return "The job's GPUs are inferred from CUDA_VISIBLE_DEVICES and from what appeared after it "
+         "started: " +
+         cause + ".";
+}
+
+void add_device_notes(const Run& run, const DeviceUse& use, std::vector<std::string>& notes) {
+  const auto hung = std::ranges::find_if(use.device->states, [&](const StateChange& change) {
+    return change.state == DeviceState::unresponsive && change.time >= use.held.begin;
+  });
+  if (hung != use.device->states.end()) {
+    notes.push_back(fmt::format("GPU {} stopped answering {}; its readings have a gap.",
+                                use.index(), at_time(run, hung->time)));
+  }
+  std::set<int> mentioned;
+  for (const XidEvent& xid : xids_during(run, use)) {
+    const XidInfo info = describe_xid(xid.code);
+    if (info.blame == XidClass::hardware || info.blame == XidClass::companion) continue;
+    if (!mentioned.insert(xid.code).second) continue;
+    notes.push_back(fmt::format("GPU {} reported {} {}. {}", use.index(), xid_label(xid.code),
+                                at_time(run, xid.time), info.action));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> collect_notes(const Run& run, const Attribution& attribution,
+                                       const Verdict& verdict) {
+  std::vector<std::string> notes = run.notes;
+  if (run.stopped_early) {
+    notes.push_back("Only the first " + format_duration(run.span().length()) + " were recorded.");
+  }
+  for (const DriverInfo& driver : run.drivers) {
+    if (!driver.problem.empty()) notes.push_back(driver.problem);
+  }
+  if (const auto note = attribution_note(run, attribution)) notes.push_back(*note);
+  for (const DeviceUse& use : attribution.used) add_device_notes(run, use, notes);
+  for (const DeviceSummary& device : verdict.devices) {
+    if (!device.energy.methods_disagree()) continue;
+    notes.push_back(
+        fmt::format("GPU {}'s energy counter says {}, but its power readings add up to {}.",
+                    device.identity.index, format_energy(device.energy.counter_joules.value_or(0)),
+                    format_energy(device.energy.integrated_joules.value_or(0))));
+  }
+  return notes;
+}
+
+}  // namespace gpuwhy

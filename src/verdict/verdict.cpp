@@ -1,0 +1,67 @@
+#include "verdict/verdict.h"
+
+#include <algorithm>
+
+#include "verdict/findings/findings.h"
+#include "verdict/notes.h"
+
+namespace gpuwhy {
+namespace {
+
+// The most serious first.
+constexpr std::array finders{find_hardware_faults,  find_memory_growth, find_thermal_throttling,
+                             find_power_throttling, find_shared_gpus,   find_unused_gpus,
+                             find_idle_gpus};
+
+DeviceSummary summarise(const Run& run, const DeviceUse& use) {
+  // The job came at some time between the sample that saw it and the one before, and the last
+  // sample, taken after its exit, may be the only one.
+  const Span generous{std::max(use.held.begin - run.start.interval, run.start.time), use.held.end};
+  const Span sampled{use.held.begin, use.held.length() > 0ns ? use.held.end : run.last_time};
+  TimeMean busy;
+  walk(
+      use.held, [&](Span span, auto percent) { busy.add(span, percent); },
+      use[Metric::gpu_busy_percent]);
+  const auto device_peak = peak(use[Metric::memory_used_bytes], sampled);
+  const auto own_peak = peak(total_of(use.own, TenantMetric::memory_bytes), sampled);
+  return {.identity = use.device->identity,
+          .cuda_ordinal = use.cuda_ordinal,
+          .inferred = use.inferred,
+          .held = use.held.length(),
+          .busy_percent = busy.mean(),
+          .peak_memory_bytes = own_peak ? own_peak : device_peak,
+          .peak_device_memory_bytes = device_peak,
+          .memory_total_bytes = use[Metric::memory_total_bytes].last_known(),
+          .energy = measure_energy(*use.device, generous)};
+}
+
+std::optional<double> cpu_seconds(const Run& run) {
+  if (run.exit) return to_seconds(run.exit->user_time + run.exit->system_time);
+  TimeMean cpu;
+  walk(
+      run.span(), [&](Span span, auto percent) { cpu.add(span, percent); },
+      run.job[JobMetric::cpu_percent]);
+  return cpu.known() > 0ns ? std::optional(cpu.integral() / 100) : std::nullopt;
+}
+
+}  // namespace
+
+Verdict judge(const Run& run) {
+  const Attribution attribution = attribute(run);
+  Verdict verdict{
+      .start = run.start,
+      .exit = run.exit,
+      .complete = run.exit && !run.stopped_early,
+      .still_running = !run.exit && run.still_recording,
+      .duration = Span{run.start.time, run.exit ? run.exit->time : run.last_time}.length(),
+      .cpu_seconds = cpu_seconds(run),
+      .peak_tree_rss_bytes = peak(run.job[JobMetric::rss_bytes], run.span())};
+  for (const DeviceUse& use : attribution.used) verdict.devices.push_back(summarise(run, use));
+  for (const auto find : finders) {
+    std::ranges::move(find(run, attribution), std::back_inserter(verdict.findings));
+  }
+  verdict.notes = collect_notes(run, attribution, verdict);
+  return verdict;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+find_path(NVML_INCLUDE_DIR nvml.h HINTS ${Python3_SITELIB}/nvidia/cu13/include NO_DEFAULT_PATH REQUIRED)
+
+# The fake driver, and a second one that exports only what a driver of 2019 did.
+add_library(fake_nvml_objects OBJECT fake_nvml/scenario.cpp fake_nvml/system.cpp
+            fake_nvml/readings.cpp fake_nvml/processes.cpp)
+target_include_directories(fake_nvml_objects SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+foreach(age current old)
+  add_library(fake_nvml_${age} SHARED $<TARGET_OBJECTS:fake_nvml_objects>)
+  set_target_properties(fake_nvml_${age} PROPERTIES OUTPUT_NAME nvidia-ml VERSION 590.48.01
+                        SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_nvml/${age})
+  target_link_options(fake_nvml_${age} PRIVATE
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/fake_nvml/${age}.map
+                      $<$<NOT:$<BOOL:${GPUWHY_SANITIZE}>>:-static-libstdc++ -static-libgcc>
+                      LINKER:--gc-sections)
+endforeach()
+set_target_properties(fake_nvml_objects PROPERTIES CXX_VISIBILITY_PRESET default)
+
+if(GPUWHY_SANITIZE STREQUAL "thread")
+  file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_threads_test.cpp)
+else()
+  file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
+endif()
+add_executable(unit_tests ${unit_sources})
+target_compile_options(unit_tests PRIVATE -O0)  # compiles in a third of the time
+target_include_directories(unit_tests SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+target_link_libraries(unit_tests PRIVATE gpuwhy_record gpuwhy_render GTest::gmock_main
+                      ${RAPIDCHECK_LIBRARY})
+
+add_custom_target(test_programs DEPENDS unit_tests fake_nvml_current fake_nvml_old)

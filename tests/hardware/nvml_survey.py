@@ -1,0 +1,171 @@
+"""Measures what NVML's header leaves unsaid. It only reads, and needs only ctypes."""
+
+import ctypes
+import statistics
+import struct
+import time
+
+OUT = object()  # stands for the buffer that a call fills
+BUFFER_BYTES = 1 << 16
+
+# (function, the buffer's first word, arguments after the device)
+CALLS = [
+    *[
+        (name, 0, (OUT,))
+        for name in [
+            "GetUtilizationRates",
+            "GetMemoryInfo",
+            "GetMemoryBusWidth",
+            "GetPowerUsage",
+            "GetEnforcedPowerLimit",
+            "GetPowerManagementDefaultLimit",
+            "GetTotalEnergyConsumption",
+            "GetFanSpeed",
+            "GetPcieSpeed",
+            "GetCurrentClocksEventReasons",
+            "GetCurrentClocksThrottleReasons",
+            "GetCurrPcieLinkGeneration",
+            "GetCurrPcieLinkWidth",
+            "GetPcieReplayCounter",
+            "GetSupportedEventTypes",
+            "GetPciInfo_v3",
+        ]
+    ],
+    ("GetMemoryInfo_v2", 0x02000028, (OUT,)),
+    ("GetTemperatureV", 0x0100000C, (OUT,)),
+    ("GetFanSpeedRPM", 0x0100000C, (OUT,)),
+    ("GetTemperature", 0, (0, OUT)),
+    ("GetClockInfo", 0, (1, OUT)),
+    ("GetMaxClockInfo", 0, (0, OUT)),
+    ("GetPcieThroughput", 0, (1, OUT)),
+    ("GetTotalEccErrors", 0, (1, 0, OUT)),
+    ("GetEncoderUtilization", 0, (OUT, OUT)),
+    ("GetDecoderUtilization", 0, (OUT, OUT)),
+    ("GetRemappedRows", 0, (OUT, OUT, OUT, OUT)),
+    ("GetMigMode", 0, (OUT, OUT)),
+]
+
+
+class Nvml:
+    def __init__(self, uuid):
+        self.library = ctypes.CDLL("libnvidia-ml.so.1")
+        assert self.call("nvmlInit_v2") == 0
+        self.device = ctypes.c_void_p()
+        assert self.call("nvmlDeviceGetHandleByUUID", uuid.encode(), ctypes.byref(self.device)) == 0
+
+    def call(self, name, *arguments):
+        function = getattr(self.library, name, None)
+        return function(*arguments) if function else 13
+
+    def ask(self, name, first_word=0, arguments=(OUT,)):
+        """The return code, and the bytes that the call wrote."""
+        buffer = ctypes.create_string_buffer(struct.pack("I", first_word), 128)
+        filled = [buffer if argument is OUT else argument for argument in arguments]
+        return self.call("nvmlDevice" + name, self.device, *filled), buffer.raw
+
+    def field(self, number, scope=0):
+        buffer = ctypes.create_string_buffer(struct.pack("II24xQ", number, scope, 0), 40)
+        status = self.call("nvmlDeviceGetFieldValues", self.device, 1, buffer)
+        value_type, own_status, value = struct.unpack("24xIIQ", buffer.raw)
+        return {"status": status or own_status, "value_type": value_type, "value": value}
+
+    def processes(self, kind="Compute"):
+        count, buffer = ctypes.c_uint(256), ctypes.create_string_buffer(BUFFER_BYTES)
+        name = f"nvmlDeviceGet{kind}RunningProcesses_v2"
+        status = self.call(name, self.device, ctypes.byref(count), buffer)
+        listed = range(0 if status else count.value)
+        return status, [struct.unpack_from("I4xQ", buffer, 24 * i) for i in listed]
+
+    def pcie_rx_kilobytes(self):
+        return struct.unpack_from("I", self.ask("GetPcieThroughput", 0, (1, OUT))[1])[0]
+
+
+def timed(action):
+    times = []
+    for _ in range(9):
+        start = time.perf_counter(), time.thread_time()
+        status, reply = action()
+        times.append((time.perf_counter() - start[0], time.thread_time() - start[1]))
+    wall, cpu = (round(1e6 * statistics.median(column), 1) for column in zip(*times))
+    shown = reply.rstrip(b"\0").hex() if isinstance(reply, bytes) else reply
+    return {"status": status, "microseconds": wall, "cpu_microseconds": cpu, "reply": shown}
+
+
+def update_periods_ms(nvml, seconds):
+    readers = {
+        "energy": lambda: nvml.ask("GetTotalEnergyConsumption"),
+        "power": lambda: nvml.ask("GetPowerUsage"),
+        "instant_power": lambda: nvml.field(186),
+        "utilization": lambda: nvml.ask("GetUtilizationRates"),
+    }
+    last, changes = {}, {name: [] for name in readers}
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        for name, read in readers.items():
+            value = read()
+            if last.setdefault(name, value) != value:
+                last[name] = value
+                changes[name].append(time.monotonic())
+        time.sleep(0.004)
+    return {name: median_gap(times, 1000) for name, times in changes.items()}
+
+
+def median_gap(times, scale):
+    gaps = [scale * (later - earlier) for earlier, later in zip(times, times[1:])]
+    return round(statistics.median(gaps), 1) if gaps else None
+
+
+def sample_ring(nvml, kind):
+    value_type, count = ctypes.c_uint(), ctypes.c_uint(BUFFER_BYTES // 16)
+    buffer = ctypes.create_string_buffer(BUFFER_BYTES)
+    status = nvml.call(
+        "nvmlDeviceGetSamples",
+        nvml.device,
+        kind,
+        ctypes.c_ulonglong(0),
+        ctypes.byref(value_type),
+        ctypes.byref(count),
+        buffer,
+    )
+    times = sorted(
+        struct.unpack_from("Q", buffer, 16 * i)[0] for i in range(0 if status else count.value)
+    )
+    return {"status": status, "depth": len(times), "period_ms": median_gap(times, 0.001)}
+
+
+def gpm(nvml):
+    support = ctypes.create_string_buffer(struct.pack("II", 1, 0), 8)
+    status = nvml.call("nvmlGpmQueryDeviceSupport", nvml.device, support)
+    result = {"status": status, "supported": struct.unpack("II", support.raw)[1]}
+    sample = ctypes.c_void_p()
+    if result["supported"] and nvml.call("nvmlGpmSampleAlloc", ctypes.byref(sample)) == 0:
+        result["sample"] = timed(lambda: (nvml.call("nvmlGpmSampleGet", nvml.device, sample), None))
+        nvml.call("nvmlGpmSampleFree", sample)
+    return result
+
+
+def survey(nvml, job_pid, seconds):
+    """To be called while the process `job_pid` keeps the GPU busy."""
+    memory_v1 = struct.unpack_from("3Q", nvml.ask("GetMemoryInfo")[1])
+    memory_v2 = struct.unpack_from("8x4Q", nvml.ask("GetMemoryInfo_v2", 0x02000028)[1])
+    fields = [185, 186, 197, 198, 230, 251, 252, 253, 269, 270, 271]
+    return {
+        "calls": {call[0]: timed(lambda call=call: nvml.ask(*call)) for call in CALLS},
+        "process_lists": {
+            kind: timed(lambda kind=kind: nvml.processes(kind))
+            for kind in ("Compute", "Graphics", "MPSCompute")
+        },
+        "fields": {
+            **{n: nvml.field(n) for n in fields},
+            **{n: nvml.field(n, 0xFFFFFFFF) for n in (138, 139)},
+        },
+        "update_periods_ms": update_periods_ms(nvml, seconds),
+        "sample_rings": {
+            name: sample_ring(nvml, kind)
+            for name, kind in [("power", 0), ("utilization", 1), ("clock", 5)]
+        },
+        "gpm": gpm(nvml),
+        "memory_v1": dict(zip(("total", "free", "used"), memory_v1)),
+        "memory_v2": dict(zip(("total", "reserved", "free", "used"), memory_v2)),
+        "pids_are_ours": job_pid in [pid for pid, _ in nvml.processes()[1]],
+    }
