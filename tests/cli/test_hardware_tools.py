@@ -30,7 +30,7 @@ def test_the_comparison_with_nvidia_smi_can_pass_and_fail(machine, driver, share
     capture = (shared / "data/linux-gpus/nvidia-smi/h100-80gb-hbm3__590.48.01.txt").read_text()
     table = capture.split("# load :: query-gpu")[1].splitlines()
     row = {
-        name.split(" [")[0]: value.split()[0]
+        name.split(" [")[0]: value.split(" ")[0]
         for name, value in zip(table[3].split(", "), table[4].split(", "))
     }
     aliases = {"clocks.sm": "clocks.current.sm", "clocks.mem": "clocks.current.memory"}
