@@ -22,6 +22,8 @@ if(GPUWHY_SANITIZE)
   add_compile_options(-g1 -fsanitize=${GPUWHY_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GPUWHY_SANITIZE})
+else()
+  set(static_runtime -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)
 endif()
 
 include(cmake/Dependencies.cmake)

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import recording, status
+from bench import explain, recording, status
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -13,6 +13,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "start": recording.start_delay,
     "relay": recording.relay,
     "day": recording.day,
+    "explain": explain.scan,
 }
 
 

@@ -13,8 +13,7 @@ foreach(age current old)
                         SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_nvml/${age})
   target_link_options(fake_nvml_${age} PRIVATE
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/fake_nvml/${age}.map
-                      $<$<NOT:$<BOOL:${GPUWHY_SANITIZE}>>:-static-libstdc++ -static-libgcc>
-                      LINKER:--gc-sections)
+                      ${static_runtime})
 endforeach()
 set_target_properties(fake_nvml_objects PROPERTIES CXX_VISIBILITY_PRESET default)
 
@@ -24,6 +23,7 @@ else()
   file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 endif()
 add_executable(unit_tests ${unit_sources})
+target_compile_definitions(unit_tests PRIVATE TEST_LOGS="${CMAKE_CURRENT_SOURCE_DIR}/logs")
 target_compile_options(unit_tests PRIVATE -O0)  # compiles in a third of the time
 target_include_directories(unit_tests SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
 target_link_libraries(unit_tests PRIVATE gpuwhy_record gpuwhy_render GTest::gmock_main

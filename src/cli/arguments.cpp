@@ -87,6 +87,17 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   return command;
 }
 
+CLI::App* add_explain(CLI::App& app, ExplainArguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("explain", "Say what failed in a log, why, and what to do");
+  command
+      ->add_option("LOG", arguments.logs,
+                   "Logs, plain or gzipped, or folders of them (default: standard input)")
+      ->type_name("");
+  command->add_flag("--json", arguments.json, "Print JSON");
+  return command;
+}
+
 // The job's words never pass through the parser. They start after "--", or at the first word that
 // is neither an option nor its value.
 std::vector<std::string> take_job(const CLI::App& run_command, std::vector<std::string>& words) {
@@ -118,9 +129,12 @@ int main(int argc, char** argv) {
   StatusArguments status_arguments;
   RunArguments run_arguments;
   ReportArguments report_arguments;
+  ExplainArguments explain_arguments;
   add_status(app, status_arguments);
   const CLI::App* run_command = add_run(app, run_arguments);
   const CLI::App* report_command = add_report(app, report_arguments);
+
+  const CLI::App* explain_command = add_explain(app, explain_arguments);
 
   if (implies_status(words)) words.insert(words.begin(), "status");
   if (words.front() == "run") run_arguments.command = take_job(*run_command, words);
@@ -137,6 +151,7 @@ int main(int argc, char** argv) {
   }
   if (*run_command) return run(run_arguments);
   if (*report_command) return report(report_arguments);
+  if (*explain_command) return explain(explain_arguments);
   return status(status_arguments);
 }
 

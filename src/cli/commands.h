@@ -42,6 +42,12 @@ struct ReportArguments {
   bool json = false;
 };
 
+struct ExplainArguments {
+  std::vector<std::string> logs;
+  bool json = false;
+};
+
+int explain(const ExplainArguments& arguments);
 int status(const StatusArguments& arguments);
 int run(const RunArguments& arguments);
 int report(const ReportArguments& arguments);

@@ -68,7 +68,9 @@
   ROW(rss_bytes, "B", gauge, "Sum of their resident memory; shared pages count once in each") \
   ROW(process_count, "count", gauge, "Processes in the job") \
   ROW(read_bytes_per_second, "B/s", gauge, "Their reads that reached storage") \
-  ROW(write_bytes_per_second, "B/s", gauge, "Their writes bound for storage")
+  ROW(write_bytes_per_second, "B/s", gauge, "Their writes bound for storage") \
+  ROW(memory_limit_bytes, "B", gauge, "The tightest memory limit of its cgroups") \
+  ROW(oom_kills, "count", counter, "Processes in its cgroup that the kernel has killed for memory")
 
 #define GPUWHY_TENANT_METRICS(ROW) \
   ROW(memory_bytes, "B", gauge, "GPU memory that the process holds") \

@@ -74,6 +74,15 @@ struct RecordedDevice {
   std::vector<StateChange> states;
 };
 
+// The few lines of the job's output that tell of a failure, with secrets masked.
+struct OutputExcerpt {
+  Nanos time{};  // when they were first seen
+  std::string stream;
+  std::optional<int64_t> line;
+  std::string code;
+  std::string lines;
+};
+
 struct Run {
   JobStart start;
   std::optional<JobExit> exit;
@@ -84,6 +93,7 @@ struct Run {
   std::deque<RecordedDevice> devices;
   PerMetric<HostMetric, Series> host;
   PerMetric<JobMetric, Series> job;
+  OutputExcerpt excerpt;
   std::string launcher;            // a program in the job that starts work outside its tree
   std::vector<std::string> notes;  // whatever was lost or could not be read
 

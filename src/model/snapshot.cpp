@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
+
 namespace gpuwhy {
 namespace {
 
@@ -18,7 +20,21 @@ Missing reason_for(DeviceState state) {
   }
 }
 
+std::string in_brackets(std::vector<std::string> facts) {
+  std::erase(facts, "");
+  return facts.empty() ? "" : " (" + join(facts, ", ") + ")";
+}
+
 }  // namespace
+
+std::string describe_device(const DeviceIdentity& identity) {
+  return "GPU " + std::to_string(identity.index) +
+         in_brackets({identity.uuid, identity.pci_address});
+}
+
+std::string describe_process(int pid, const std::string& name, const std::string& user) {
+  return "pid " + std::to_string(pid) + in_brackets({name, user.empty() ? "" : "user " + user});
+}
 
 void mark_unavailable(DeviceSnapshot& device, DeviceState state, std::string problem) {
   device.state = state;

@@ -114,6 +114,11 @@ struct Snapshot {
 // Sets a state other than ok, and withdraws every reading with the matching reason.
 void mark_unavailable(DeviceSnapshot& device, DeviceState state, std::string problem);
 
+std::string describe_device(const DeviceIdentity& identity);  // GPU 2 (UUID, PCI address)
+
+// pid 4711 (python, user ada)
+std::string describe_process(int pid, const std::string& name, const std::string& user);
+
 // Whether a device or a driver needs an operator's attention.
 bool has_fault(const Snapshot& snapshot);
 

@@ -20,6 +20,8 @@ constexpr std::string_view check_link =
 
 // The codes' meanings follow NVIDIA's Xid catalogue; the blame is our reading of it.
 constexpr auto xids = std::to_array<XidInfo>({
+    {8, program, "the GPU stopped processing a program's work",
+     "Restart the job; suspect the card if different programs hit this."},
     {13, program, "a kernel raised an exception",
      "Run the job under compute-sanitizer. Suspect the card if different programs hit this."},
     {31, program, "a kernel accessed an unmapped address",
@@ -27,8 +29,10 @@ constexpr auto xids = std::to_array<XidInfo>({
     {43, program, "the program's work was stopped after a fault",
      "Read the job's earlier error; the GPU itself needs nothing."},
     {45, companion, "clean-up after another event", "Follow the other Xid, if there is one."},
+    {46, hardware, "the GPU stopped processing", reset},
     {48, hardware, "an uncorrectable double-bit memory error",
      "Drain and reset the GPU, then resume from a checkpoint made before the error."},
+    {54, hardware, "the card's auxiliary power is not connected", "Have its power cables checked."},
     {62, hardware, "an internal controller halted", reset},
     {63, notice, "a bad memory row is queued for replacement", "Reset the GPU when convenient."},
     {64, hardware, "a bad memory row could not be replaced", retire},
@@ -42,11 +46,14 @@ constexpr auto xids = std::to_array<XidInfo>({
     {95, hardware, "a memory error that was not confined",
      "Stop all work on this GPU and reset it, or restart the machine."},
     {109, hardware, "a context switch timed out", reset},
+    {110, hardware, "a security fault", reset},
     {119, hardware, "the GSP firmware timed out", check_driver},
     {120, hardware, "the GSP firmware failed", check_driver},
+    {136, hardware, "a link failed to train", check_link},
     {140, hardware, "an unrecovered memory error", retire},
     {143, hardware, "the GPU failed to initialise", retire},
     {154, companion, "the recovery that another Xid needs", "Do what the kernel log's line names."},
+    {158, hardware, "a fatal timeout inside the GPU", reset},
 });
 
 }  // namespace
@@ -54,6 +61,7 @@ constexpr auto xids = std::to_array<XidInfo>({
 XidInfo describe_xid(int code) {
   const auto* found = std::ranges::find(xids, code, &XidInfo::code);
   if (found != xids.end()) return *found;
+  if (is_nvlink_report(code)) return {code, notice, "an NVLink error", check_link};
   return {code, unlisted, "a GPU error that gpuwhy has no entry for",
           "Look the code up in NVIDIA's Xid catalogue."};
 }

@@ -18,6 +18,9 @@ struct XidInfo {
 
 XidInfo describe_xid(int code);
 
+// NVLink 5's codes may be harmless or fatal; only the kernel log's line says which.
+constexpr bool is_nvlink_report(int code) { return code >= 144 && code <= 150; }
+
 // "Xid 79 (the GPU fell off the PCIe bus)"
 std::string xid_label(int code);
 

@@ -176,6 +176,20 @@ TenantIdentity read_tenant(const Event& event) {
           .in_first_listing = flag(event, "in_first_listing")};
 }
 
+Event to_event(const OutputExcerpt& excerpt) {
+  Event event{.time = excerpt.time,
+              .name = name::excerpt,
+              .annotations = {
+                  {"stream", excerpt.stream}, {"code", excerpt.code}, {"lines", excerpt.lines}}};
+  if (excerpt.line) event.annotations.push_back(number("line", *excerpt.line));
+  return event;
+}
+
+OutputExcerpt read_excerpt(const Event& event) {
+  return {event.time, event.text("stream"), event.integer("line"), event.text("code"),
+          event.text("lines")};
+}
+
 Event text_event(const char* name, const std::string& text) {
   return {.name = name, .annotations = {{"text", text}}};
 }

@@ -20,6 +20,7 @@ inline constexpr const char* exit = "job ended";
 inline constexpr const char* driver = "driver";
 inline constexpr const char* launcher = "launcher";
 inline constexpr const char* note = "note";
+inline constexpr const char* excerpt = "output";
 inline constexpr const char* missing = "readings missing";
 inline constexpr const char* device = "device";
 inline constexpr const char* state = "state";
@@ -37,6 +38,7 @@ Event to_event(const DeviceIdentity& identity, const std::vector<std::string>& m
 Event to_event(const StateChange& change);
 Event to_event(const XidEvent& xid);
 Event to_event(const TenantIdentity& tenant);
+Event to_event(const OutputExcerpt& excerpt);
 Event text_event(const char* name, const std::string& text);
 
 std::optional<int64_t> version_of(const Event& start);
@@ -47,6 +49,7 @@ void read_device(const Event& event, RecordedDevice& device);
 StateChange read_state(const Event& event);
 XidEvent read_xid(const Event& event);
 TenantIdentity read_tenant(const Event& event);
+OutputExcerpt read_excerpt(const Event& event);
 std::string read_text(const Event& event);
 
 }  // namespace gpuwhy::format

@@ -126,6 +126,8 @@ class Loader : public perfetto::Visitor {
       run_.exit = format::read_exit(event);
     } else if (event.name == format::name::launcher) {
       run_.launcher = format::read_text(event);
+    } else if (event.name == format::name::excerpt) {
+      run_.excerpt = format::read_excerpt(event);
     } else if (event.name == format::name::note) {
       run_.notes.push_back(format::read_text(event));
     } else if (event.name == format::name::driver) {

@@ -4,9 +4,11 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "backends/host/memory_cgroup.h"
 #include "backends/host/process_tree.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/wire.h"
 #include "perfetto/trace_file.h"
 #include "record/format.h"
@@ -62,11 +64,14 @@ class Recorder {
       : options_(options),
         supervisor_(supervisor),
         taps_(job.taps),
+        output_(job.taps),
+        cgroup_(options.sampler.roots),
         probe_(options.sampler),
         tree_(job.pid, job.supervisor, with_self(job.helpers)) {
     probe_.request(Depth::routine, patience());  // first, to see the GPUs before the job does
     start_ = describe_start(options, job);
     writer_.emplace(start_);
+    writer_->write_job(start_.time, job.before_start);
     open_file();
     flush();
   }
@@ -75,7 +80,8 @@ class Recorder {
     const std::optional<JobExit> exit = record_until_exit();
     if (!exit) return;
     send({RecorderMessage::Kind::working, "", 5s});
-    drain_output();
+    record_job_readings(now());
+    record_output(true);
     record(probe_.sample(Depth::fresh, 500ms), true);
     writer_->write_exit(*exit);
     flush();
@@ -117,7 +123,7 @@ class Recorder {
   // Nothing if the supervisor has gone.
   std::optional<JobExit> record_until_exit() {
     std::vector<pollfd> events{{supervisor_.fd(), POLLIN, 0}, {-1, POLLIN, 0}};
-    for (const OutputTap* tap : taps_) events.push_back({tap->doorbell_fd(), POLLIN, 0});
+    for (const NamedTap& named : taps_) events.push_back({named.tap->doorbell_fd(), POLLIN, 0});
     Nanos next_tick = now() + options_.interval;
     while (supervisor_.is_open()) {
       events[1].fd = probe_.fd();
@@ -135,20 +141,34 @@ class Recorder {
       if (tick) {
         next_tick = std::max(next_tick + options_.interval, now() + options_.interval / 2);
         if (file_) probe_.request(Depth::routine, patience());
+        record_output(false);
       }
-      drain_output();
+      output_.drain();
     }
     return std::nullopt;
   }
 
-  void drain_output() {
-    for (OutputTap* tap : taps_) tap->drain([](std::string_view) {}, [](uint64_t) {});
+  void record_output(bool is_over) {
+    if (const auto excerpt = output_.news(is_over))
+      writer_->write_job_event(excerpt->time, format::to_event(*excerpt));
+    if (!is_over || output_.unscanned_bytes() == 0) return;
+    const std::string note = format_bytes(static_cast<double>(output_.unscanned_bytes())) +
+                             " of the job's output came too fast to be scanned for errors.";
+    writer_->write_job_event(now(), format::text_event(format::name::note, note));
+  }
+
+  void record_job_readings(Nanos time) {
+    cgroup_.read(job_readings_);
+    writer_->write_job(time, job_readings_);
   }
 
   void record(const Snapshot& snapshot, bool is_last) {
     writer_->write_snapshot(snapshot,
                             [this](const GpuProcess& process) { return owner_of(process); });
-    if (!is_last) record_tree(snapshot.time);
+    if (!is_last) {
+      record_tree(snapshot.time);
+      record_job_readings(snapshot.time);
+    }
     flush();
 
     const auto trouble = sampling_trouble(snapshot);
@@ -164,7 +184,7 @@ class Recorder {
     if (time < next_tree_sample_) return;
     const Nanos cpu_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
     const bool knew_launcher = !tree_.launcher().empty();
-    writer_->write_job(time, tree_.sample());
+    job_readings_ = tree_.sample();
     if (!knew_launcher && !tree_.launcher().empty()) {
       writer_->write_job_event(time, format::text_event(format::name::launcher, tree_.launcher()));
     }
@@ -196,6 +216,7 @@ class Recorder {
       run = std::move(*loaded);
     }
     run.exit = exit;
+    if (stopped_early_) run.excerpt = output_.latest();
     run.stopped_early = stopped_early_;
     const Conclusion conclusion = options_.conclude(run, stopped_early_ ? "" : folder_);
     if (!conclusion.warning.empty()) warn(conclusion.warning);
@@ -204,7 +225,10 @@ class Recorder {
 
   const RecordOptions& options_;
   Channel& supervisor_;
-  std::vector<OutputTap*> taps_;
+  std::vector<NamedTap> taps_;
+  OutputWatch output_;
+  MemoryCgroup cgroup_;
+  Readings<JobMetric> job_readings_;
   Probe probe_;
   ProcessTree tree_;
   JobStart start_;

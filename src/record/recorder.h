@@ -7,7 +7,7 @@
 
 #include "base/channel.h"
 #include "model/run.h"
-#include "record/output_tap.h"
+#include "record/output_watch.h"
 #include "sampler/sampler.h"
 
 namespace gpuwhy {
@@ -35,7 +35,8 @@ struct StartedJob {
   std::set<int> helpers;
   Nanos time{};
   Nanos unix_time{};
-  std::vector<OutputTap*> taps;
+  Readings<JobMetric> before_start;  // the cgroup's counters, which the job may raise at once
+  std::vector<NamedTap> taps;
 };
 
 // From the recorder to the supervisor. In the other direction goes only the JobExit.

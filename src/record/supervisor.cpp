@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/host/memory_cgroup.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "record/job_process.h"
@@ -30,6 +31,7 @@ class Supervisor {
     if (relay_output) make_relays();
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that a process that detaches is still the job's
     StartedJob job{.supervisor = getpid(), .time = now(), .unix_time = read_clock(CLOCK_REALTIME)};
+    MemoryCgroup(options.sampler.roots).read(job.before_start);
     job.pid = job_ = start_job(options.command);
     inheritance_.leave_to_job();
 
@@ -81,7 +83,9 @@ class Supervisor {
   void start_recorder(const RecordOptions& options, StartedJob& job) {
     HelperOptions helper{"gpuwhy-recorder"};
     for (const auto& relay : relays_) {
-      job.taps.push_back(&relay->tap());
+      const char* one_name = relay->serves(STDERR_FILENO) ? "standard error" : "standard output";
+      const bool serves_both = relay->serves(STDOUT_FILENO) && relay->serves(STDERR_FILENO);
+      job.taps.push_back({&relay->tap(), serves_both ? "output" : one_name});
       helper.kept_fds.push_back(relay->tap().doorbell_fd());
     }
     auto started =

@@ -17,6 +17,11 @@ std::string verdict_html(const Verdict& verdict);
 // Writes verdict.json and report.html.
 Result<> save_verdict(const Verdict& verdict, const std::string& folder);
 
+// A finding that the failure repeats word for word is shown once.
+inline bool is_told_by(const Failure& failure, const Finding& finding) {
+  return failure.summary.starts_with(finding.summary);
+}
+
 // Phrases that the text and the page share.
 std::string describe_ending(const Verdict& verdict);  // exited with status 1 after 4.2 s
 std::string describe_host_use(const Verdict& verdict);

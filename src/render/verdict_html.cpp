@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "render/failure.h"
 #include "render/verdict.h"
 
 namespace gpuwhy {
@@ -63,10 +64,18 @@ std::string verdict_html(const Verdict& verdict) {
   html += element("pre", verdict.start.command);
   html +=
       element("small", verdict.start.hostname + ", started " + format_utc(verdict.start.unix_time));
+  const Failure& failure = verdict.failure;
+  if (!failure.summary.empty()) {
+    std::vector<std::string> facts = failure.evidence;
+    if (const std::string place = describe_place(failure); !place.empty())
+      facts.insert(facts.begin(), "at " + place);
+    html += section(failure.summary, facts, failure.suggestions);
+  }
   for (const Finding& finding : verdict.findings) {
+    if (is_told_by(failure, finding)) continue;
     html += section(finding.summary, finding.evidence, finding.suggestions);
   }
-  if (verdict.findings.empty()) html += element("p", "No findings.");
+  if (verdict.findings.empty() && failure.summary.empty()) html += element("p", "No findings.");
   html += "<table>\n";
   for (const DeviceSummary& device : verdict.devices) {
     html += table_row(fmt::format("GPU {} {}", device.identity.index, device.identity.name),

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "render/failure.h"
 #include "render/verdict.h"
 
 namespace gpuwhy {
@@ -56,7 +57,7 @@ json::value verdict_json(const Verdict& verdict) {
                       {"cpu_system_seconds", exit ? seconds(exit->system_time) : nullptr},
                       {"peak_rss_bytes", exit ? json_number(exit->peak_rss_bytes) : nullptr},
                       {"peak_tree_rss_bytes", json_number(verdict.peak_tree_rss_bytes)},
-                      {"failure", json::object{{"kind", "none"}}},
+                      {"failure", failure_json(verdict.failure)},
                       {"findings", json_array(verdict.findings,
                                               [&](const Finding& finding) {
                                                 return finding_json(finding, verdict.start.time);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "render/failure.h"
 #include "render/verdict.h"
 
 namespace gpuwhy {
@@ -33,8 +34,16 @@ std::string verdict_text(const Verdict& verdict, const std::string& folder, cons
   text += style.paragraph("  Host   ", describe_host_use(verdict));
   for (const std::string& note : verdict.notes)
     text += style.paragraph("  Note   ", note, Ink::faint);
-  for (const Finding& finding : verdict.findings) text += finding_text(finding, style);
-  text += verdict.findings.empty() ? "  No findings." : "\n ";
+  const Failure& failure = verdict.failure;
+  if (!failure.summary.empty()) text += "\n" + failure_text(failure, style, "  ");
+  for (const Finding& finding : verdict.findings) {
+    if (!is_told_by(failure, finding)) text += finding_text(finding, style);
+  }
+  if (verdict.findings.empty() && failure.summary.empty()) {
+    text += failed ? "  No known GPU or memory failure, and no findings.\n " : "  No findings.";
+  } else {
+    text += "\n ";
+  }
   if (!folder.empty()) text += " Recorded in " + printable(folder);
   return text + "\n";
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "verdict/failure/failure.h"
 #include "verdict/findings/findings.h"
 #include "verdict/notes.h"
 
@@ -60,6 +61,7 @@ Verdict judge(const Run& run) {
   for (const auto find : finders) {
     std::ranges::move(find(run, attribution), std::back_inserter(verdict.findings));
   }
+  verdict.failure = find_failure(run, attribution);
   verdict.notes = collect_notes(run, attribution, verdict);
   return verdict;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/failure.h"
 #include "model/run.h"
 #include "verdict/energy.h"
 
@@ -41,6 +42,7 @@ struct Verdict {
   Nanos duration{};
   std::optional<double> cpu_seconds;
   std::optional<double> peak_tree_rss_bytes;
+  Failure failure;
   std::vector<DeviceSummary> devices;
   std::vector<Finding> findings;
   std::vector<std::string> notes;  // what limits the verdict

@@ -1,17 +1,9 @@
 #include "verdict/findings/findings.h"
 
-#include <fmt/core.h>
-
-#include "base/strings.h"
 #include "base/units.h"
 
 namespace gpuwhy {
 namespace {
-
-std::string in_brackets(std::vector<std::string> facts) {
-  std::erase(facts, "");
-  return facts.empty() ? "" : " (" + join(facts, ", ") + ")";
-}
 
 std::string since_start(const Run& run, Nanos time) {
   return format_duration(Span{run.start.time, time}.length());
@@ -36,16 +28,6 @@ std::string at_time(const Run& run, Nanos time) { return "at " + since_start(run
 
 std::string between(const Run& run, Span span) {
   return "from " + since_start(run, span.begin) + " to " + since_start(run, span.end);
-}
-
-std::string describe_device(const DeviceIdentity& identity) {
-  return fmt::format("GPU {}{}", identity.index,
-                     in_brackets({identity.uuid, identity.pci_address}));
-}
-
-std::string describe_tenant(const TenantIdentity& tenant) {
-  return fmt::format("pid {}{}", tenant.pid,
-                     in_brackets({tenant.name, tenant.user.empty() ? "" : "user " + tenant.user}));
 }
 
 }  // namespace gpuwhy

@@ -33,9 +33,7 @@ std::vector<Finding> on_each_device(const Run& run, const Attribution& attributi
 Span exposure(const Run& run, const DeviceUse& use);
 std::vector<XidEvent> xids_during(const Run& run, const DeviceUse& use);
 
-std::string at_time(const Run& run, Nanos time);              // at 4 min 10 s
-std::string between(const Run& run, Span span);               // from 4.0 s to 9.5 s
-std::string describe_device(const DeviceIdentity& identity);  // GPU 2 (UUID, PCI address)
-std::string describe_tenant(const TenantIdentity& tenant);    // pid 4711 (python, user ada)
+std::string at_time(const Run& run, Nanos time);  // at 4 min 10 s
+std::string between(const Run& run, Span span);   // from 4.0 s to 9.5 s
 
 }  // namespace gpuwhy

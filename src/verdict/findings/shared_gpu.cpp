@@ -18,10 +18,11 @@ std::vector<std::string> name_the_largest(const std::vector<const Tenant*>& othe
     if (together.length() == 0ns) continue;
     const auto bytes = peak(other->series[TenantMetric::memory_bytes], together);
     const auto busy = peak(other->series[TenantMetric::gpu_busy_percent], together);
-    lines.emplace_back(bytes.value_or(0),
-                       describe_tenant(other->identity) +
-                           (bytes ? " held up to " + format_bytes(*bytes) : " was on it") +
-                           (busy ? fmt::format(" and kept it up to {:.0f}% busy", *busy) : ""));
+    lines.emplace_back(
+        bytes.value_or(0),
+        describe_process(other->identity.pid, other->identity.name, other->identity.user) +
+            (bytes ? " held up to " + format_bytes(*bytes) : " was on it") +
+            (busy ? fmt::format(" and kept it up to {:.0f}% busy", *busy) : ""));
   }
   std::ranges::sort(lines, std::greater());
   std::vector<std::string> named;

@@ -1,0 +1,3 @@
+#pragma once
+
+#define GPUWHY_API __attribute__((visibility("default")))

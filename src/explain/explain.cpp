@@ -1,0 +1,126 @@
+#include "explain/explain.h"
+
+#include <algorithm>
+
+#include "explain/log_scanner.h"
+
+namespace gpuwhy {
+namespace {
+
+bool is_firm(const Sighting& sighting) {
+  return sighting.weight <= Weight::follow_on && sighting.weight != Weight::tentative &&
+         !sighting.first().is_warning;
+}
+
+// A warning or a tentative message counts only for what came of it.
+std::optional<Weight> weigh(const Sighting& sighting, const std::vector<Sighting>& all) {
+  if (sighting.weight == Weight::context) return std::nullopt;
+  if (is_firm(sighting) || sighting.weight == Weight::hint) return sighting.weight;
+  const auto followed_by = [&](const auto& fits) {
+    return std::ranges::any_of(all, [&](const Sighting& later) {
+      return &later > &sighting && is_firm(later) && fits(later);
+    });
+  };
+  // A warning about the driver explains why no GPU is found.
+  if (sighting.kind == FailureKind::driver_mismatch && followed_by([](const Sighting& later) {
+        return later.kind == FailureKind::device_unavailable;
+      })) {
+    return Weight::specific;
+  }
+  if (sighting.weight != Weight::tentative) return std::nullopt;
+  const bool led_to_failure =
+      sighting.kind == FailureKind::out_of_memory &&
+      followed_by([](const Sighting& later) { return later.weight > Weight::specific; });
+  return led_to_failure || sighting.is_last_word ? std::optional(Weight::tentative) : std::nullopt;
+}
+
+int detail_of(const Failure& failure) {
+  return (failure.xid ? 4 : 0) + (failure.memory.requested ? 1 : 0) +
+         (failure.cause != OomCause::unknown ? 2 : 0);
+}
+
+// One failure is often printed twice, the second time with its figures.
+Failure fullest_account(const Sighting& first, const std::vector<Sighting>& all) {
+  std::vector<const Sighting*> context;
+  for (const Sighting& sighting : all) {
+    if (sighting.weight == Weight::context && sighting.first().same_writer(first.first()))
+      context.push_back(&sighting);
+  }
+  Failure fullest = to_failure(first, context);
+  for (const Sighting& later : all) {
+    if (&later <= &first || later.kind != first.kind || !is_firm(later)) continue;
+    if (!later.first().same_writer(first.first()) ||
+        later.first().number - first.first().number > 60)
+      continue;
+    Failure account = to_failure(later, context);
+    if (fullest.code.empty()) fullest.code = account.code;
+    if (detail_of(fullest) == 0 && detail_of(account) > 0) fullest = std::move(account);
+  }
+  // A warning is no evidence of a failure without what came of it.
+  const auto outcome = std::ranges::find_if(
+      all, [&](const Sighting& later) { return &later > &first && is_firm(later); });
+  if (!is_firm(first) && outcome != all.end() && fullest.line == first.first().number) {
+    std::ranges::copy(to_failure(*outcome, {}).evidence, std::back_inserter(fullest.evidence));
+  }
+  return fullest;
+}
+
+}  // namespace
+
+void RootCause::add_log(const std::string& name, std::optional<int> rank,
+                        const std::vector<Sighting>& sightings) {
+  const Sighting* first = nullptr;
+  Weight weight = Weight::context;
+  for (const Sighting& sighting : sightings) {
+    if (sighting.form->id == "xid" && sighting.kind == FailureKind::kernel_fault && !program_xid_) {
+      program_xid_ = to_failure(sighting, {});
+    }
+    if (const auto own = weigh(sighting, sightings); own && *own < weight) {
+      weight = *own;
+      first = &sighting;
+    }
+  }
+  if (first == nullptr) return;
+  if (weight == Weight::follow_on) ++follow_on_logs_;
+  Choice choice{weight, first->time, fullest_account(*first, sightings)};
+  choice.failure.file = name;
+  if (!choice.failure.rank) choice.failure.rank = rank;
+
+  // Without times on both sides, an Xid says more than a program's echo of it, and else order
+  // decides.
+  const bool earlier = best_ && choice.time && best_->time && choice.time < best_->time;
+  const bool has_the_xid =
+      best_ && weight == Weight::decisive && choice.failure.xid && !best_->failure.xid;
+  const bool loses_the_xid =
+      best_ && weight == Weight::decisive && !choice.failure.xid && best_->failure.xid;
+  if (!best_ || weight < best_->weight ||
+      (weight == best_->weight && !loses_the_xid && (earlier || has_the_xid))) {
+    best_ = std::move(choice);
+  }
+}
+
+Failure RootCause::failure() const {
+  if (!best_) return {.summary = "No known failure was found."};
+  Failure failure = best_->failure;
+  if (failure.kind == FailureKind::none) failure.summary.insert(0, "No known failure was found. ");
+  if (failure.kind == FailureKind::kernel_fault && program_xid_ && !failure.xid) {
+    failure.xid = program_xid_->xid;
+    failure.pci_address = program_xid_->pci_address;
+    failure.evidence.push_back(program_xid_->evidence.front());
+  }
+  if (best_->weight < Weight::follow_on && follow_on_logs_ > 0) {
+    failure.summary += " The timeouts in " + std::to_string(follow_on_logs_) + " other log" +
+                       (follow_on_logs_ > 1 ? "s" : "") + " are taken to follow from it.";
+  }
+  return failure;
+}
+
+Failure explain_text(std::string_view text) {
+  LogScanner scanner;
+  scanner.feed(text);
+  RootCause root;
+  root.add_log("", std::nullopt, scanner.standing(true));
+  return root.failure();
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "explain/sighting.h"
+#include "model/failure.h"
+
+namespace gpuwhy {
+
+// Finds the root cause among the messages of any number of logs.
+class RootCause {
+ public:
+  // `rank` applies to the lines that have none of their own.
+  void add_log(const std::string& name, std::optional<int> rank,
+               const std::vector<Sighting>& sightings);
+
+  // Of kind none if there is no known failure. Its evidence alone, read again, gives it again.
+  Failure failure() const;
+
+ private:
+  struct Choice {
+    Weight weight;
+    std::optional<double> time;
+    Failure failure;
+  };
+
+  std::optional<Choice> best_;
+  std::optional<Failure> program_xid_;
+  int follow_on_logs_ = 0;
+};
+
+Failure explain_text(std::string_view text);
+
+}  // namespace gpuwhy

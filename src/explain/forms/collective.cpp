@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "explain/form.h"
+
+namespace gpuwhy {
+
+std::vector<Form> collective_forms() {
+  const std::vector<std::string> find_the_peer{
+      "This rank only waited. Give `gpuwhy explain` every rank's log, and each machine's dmesg, to "
+      "find the one that stopped.",
+      "If none failed, look for a branch or a batch count that differs between ranks, or slow work "
+      "on one of them."};
+  std::vector<Form> forms{
+      {.id = "nccl_watchdog",
+       .phrases = {"caught collective operation timeout", "milliseconds before timing out",
+                   "watchdog got stuck for", "Heartbeat monitor timed out",
+                   "NCCL operation timed out", "NCCL timeout in"},
+       .patterns = {"OpType=(?P<operation>\\w+)", "SeqNum={count_sequence}",
+                    "ran for {count_millis}"},
+       .refine = [](const Fields& fields, Failure& failure) -> std::optional<MemoryDiagnosis> {
+         const auto sequence = fields.number("count_sequence");
+         const auto millis = fields.number("count_millis");
+         failure.summary = fmt::format(
+             "An NCCL {}{} timed out{}, and no cause is in the log.",
+             failure.operation.empty() ? "collective" : failure.operation,
+             sequence ? fmt::format(" (number {})", *sequence) : "",
+             millis ? " after " + format_duration(std::chrono::milliseconds(*millis)) : "");
+         return std::nullopt;
+       }},
+      {.id = "collective_timeout",
+       .phrases = {"ms for recv operation to complete", "ms for send operation to complete",
+                   "failed to pass monitoredBarrier", "timed out in monitoredBarrier",
+                   "Timed out initializing process group", "seconds waiting for clients",
+                   "RendezvousTimeoutError", "Error: Socket Timeout", "got error: Socket Timeout",
+                   "wait timeout after", "client socket has timed out after",
+                   "Termination timeout for `", "DEADLINE_EXCEEDED: Barrier timed out"},
+       .summary = "The ranks did not all arrive in time, and no cause is in the log."},
+      {.id = "peer_gone",
+       .phrases = {"remote process exited or there was a network error", "ncclRemoteError",
+                   "NCCL communicator was aborted", "Connection closed by peer",
+                   "Connection closed by remote peer", "Connection reset by peer",
+                   "Got completion from peer", "Got completion with error"},
+       .must = "nccl|gloo",
+       .summary = "Another rank stopped answering, and no cause is in the log."},
+  };
+  for (Form& form : forms) {
+    form.weight = Weight::follow_on;
+    form.suggestions = find_the_peer;
+  }
+  forms = of_kind(FailureKind::collective_timeout, std::move(forms));
+  forms.push_back({.id = "nccl_error",
+                   .weight = Weight::hint,
+                   .phrases = {"ncclUnhandledCudaError", "ncclSystemError", "ncclInternalError",
+                               "ncclInvalidUsage"},
+                   .summary = "NCCL failed without saying why.",
+                   .suggestions = {"Run it again with NCCL_DEBUG=WARN, which prints the reason."}});
+  return forms;
+}
+
+}  // namespace gpuwhy

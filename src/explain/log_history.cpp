@@ -1,0 +1,173 @@
+#include "explain/log_history.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "explain/pattern.h"
+#include "model/xid.h"
+#include "model/xid_line.h"
+
+namespace gpuwhy {
+namespace {
+
+constexpr int most_of_a_form = 8;
+
+// Python holds back its standard output, so a crash's log may end with this much old progress.
+constexpr uint64_t buffered_output = 128 << 10;
+
+bool mentions_retry(std::string_view text) {
+  static const Pattern retry(
+      R"((?i)\bretrying\b|\bwill retry\b|\bretry(?: \d| with| #|\.\.\.)|\btrying (?:again|batch|with)|\bskipp(?:ing|ed)\b)"
+      R"(|\bback(?:ing )?off\b|\bfall(?:ing)? ?back to|\brecover(?:ed|ing)\b|\brestarting\b|\bresum(?:ed|ing)\b)"
+      R"(|\b(?:reducing|reduced|halving|halved|lowering|decreasing) (?:the )?(?:micro.?)?batch)");
+  static const Pattern advice(R"((?i)\b(?:try|by|consider) (?:reduc|lower|decreas))");
+  return retry.is_in(text.substr(0, 1500)) && !advice.is_in(text.substr(0, 1500));
+}
+
+bool shows_progress(const LogLine& line) {
+  static const Pattern progress(
+      R"((?i)\b(?:step|epoch|iter|iteration|batch)[ =:#\[]*\d|\bloss\b|\dit/s|\ds/it|tokens/s|tokens per second|\d+/\d+ \[)"
+      R"(|\b(?:training|run|evaluation) (?:is )?(?:complete|finished|done)|^\s*(?:done|finished|saved|wrote)\b|succeeded)"
+      R"(|successfully|model loaded|is listening|runner started|startup complete)");
+  static const Pattern no_progress(
+      R"(^\s*(?:wandb:|File "|Traceback)|Error|ERROR|\bfail|out of memory|OOM|^\s{2,}[A-Za-z_(])");
+  const std::string_view text =
+      trim(line.body()).empty() ? line.text : line.body();  // a bare progress bar
+  return progress.is_in(text.substr(0, 300)) && !no_progress.is_in(text.substr(0, 300));
+}
+
+bool has_same_origin(const Sighting& sighting, const Form& form, const LogLine& line) {
+  return sighting.form == &form && sighting.first().rank == line.rank &&
+         sighting.first().process == line.process;
+}
+
+// A message at the edge of one stretch is seen again, and more of it, in the next.
+bool is_same_message(const Sighting& earlier, const Sighting& later) {
+  const LogLine& a = earlier.first();
+  const LogLine& b = later.first();
+  return a.number == b.number && b.position < a.position + 200 &&
+         b.text.starts_with(a.text.substr(0, 100));
+}
+
+}  // namespace
+
+void LogHistory::Entry::follow(const std::vector<LogLine>& lines) {
+  if (sighting.form->is_final || lines.empty()) return;
+  const LogLine& own = sighting.first();
+  auto line = std::ranges::upper_bound(lines, followed_until, {}, &LogLine::position);
+  // A few lines of each stretch tell as much as all of them, and keep the cost linear.
+  for (int looked = 0; line != lines.end() && looked < 40 && !was_survived(); ++line, ++looked) {
+    if (!own.same_writer(*line)) continue;
+    if (!line->may_continue) ++lines_after;
+    const bool is_near = line->position < own.position + buffered_output;
+    if (is_near && lines_after <= 8 && progress_after == 0 && !was_retried &&
+        mentions_retry(line->body())) {
+      was_retried = true;
+    } else if (shows_progress(*line)) {
+      ++progress_after;
+      progress_far_after |= !is_near;
+    }
+  }
+  followed_until = std::max(followed_until, lines.back().position);
+}
+
+bool LogHistory::Entry::was_survived() const {
+  if (progress_after == 0) return false;
+  if (was_retried || progress_far_after || sighting.weight == Weight::tentative) return true;
+  if (sighting.first().is_warning) return sighting.kind != FailureKind::driver_mismatch;
+  // Only a program that caught an allocation's failure prints it without raising it.
+  const bool is_memory = sighting.kind == FailureKind::out_of_memory ||
+                         sighting.kind == FailureKind::host_out_of_memory;
+  return is_memory && !sighting.is_exception && progress_after >= 2;
+}
+
+// Of a run of failed retries, the last is the one that ended the job.
+bool LogHistory::Entry::gives_way_to(const Sighting& repeat) const {
+  if (sighting.weight == Weight::context) return true;
+  if (sighting.form->is_final || repeat.first().is_warning) return false;
+  return was_retried || sighting.first().is_warning || progress_after > 0 ||
+         (repeat.is_exception && !sighting.is_exception);
+}
+
+bool LogHistory::repeats_an_xid(const LogLine& line) const {
+  // An enormous line may hold several.
+  const auto xid = line.text.size() < 1000 ? parse_xid_line(line.text) : std::nullopt;
+  return xid && std::ranges::any_of(entries_, [&](const Entry& entry) {
+           const LogLine& earlier = entry.sighting.first();
+           const auto its =
+               earlier.number < line.number ? parse_xid_line(earlier.text) : std::nullopt;
+           return its && its->code == xid->code && !is_nvlink_report(xid->code);
+         });
+}
+
+// A repeat of a message that stands adds nothing, and a log may hold millions.
+bool LogHistory::is_news(const Form& form, const LogLine& line) const {
+  if (form.weight == Weight::context) return true;
+  if (form.id == "xid") return !repeats_an_xid(line);
+  int count = 0;
+  for (const Entry& entry : entries_) {
+    const Sighting& sighting = entry.sighting;
+    if (sighting.form != &form || sighting.first().number >= line.number) continue;
+    const bool is_settled =
+        form.is_final || (sighting.is_exception && !sighting.first().is_warning &&
+                          !entry.was_retried && entry.progress_after == 0);
+    if (!is_settled && !(line.is_warning && sighting.first().is_warning)) continue;
+    if (has_same_origin(sighting, form, line) || ++count >= most_of_a_form) return false;
+  }
+  return true;
+}
+
+void LogHistory::add(const std::vector<LogLine>& lines) {
+  for (Entry& entry : entries_) entry.follow(lines);
+  std::erase_if(entries_, [](const Entry& entry) { return entry.was_survived(); });
+  find_sightings(
+      lines, [this](const Form& form, const LogLine& line) { return is_news(form, line); },
+      [&](Sighting sighting) { insert(std::move(sighting), lines); });
+}
+
+void LogHistory::insert(Sighting sighting, const std::vector<LogLine>& lines) {
+  const auto is_alike = [&](const Entry& entry) {
+    return entry.sighting.form == sighting.form && entry.sighting.weight == sighting.weight;
+  };
+  const bool is_full = std::ranges::count_if(entries_, is_alike) >= most_of_a_form;
+  const auto old = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    // Each device has a context line of its own.
+    const bool adds_context = sighting.weight == Weight::context && !is_full &&
+                              !is_same_message(entry.sighting, sighting);
+    return is_alike(entry) && has_same_origin(entry.sighting, *sighting.form, sighting.first()) &&
+           !adds_context;
+  });
+  if (old != entries_.end()) {
+    const Sighting& earlier = old->sighting;
+    if (earlier.first().position > sighting.first().position + 200) return;
+    if (is_same_message(earlier, sighting)) {
+      if (sighting.lines.size() < earlier.lines.size()) return;
+      if (sighting.frame.empty()) sighting.frame = earlier.frame;
+    } else if (earlier.first().position > sighting.first().position ||
+               !old->gives_way_to(sighting)) {
+      return;
+    }
+    entries_.erase(old);
+  } else if (is_full) {
+    return;
+  }
+
+  Entry entry{std::move(sighting)};
+  entry.followed_until = entry.sighting.first().position;
+  entry.was_retried = mentions_retry(entry.sighting.first().body());
+  entry.follow(lines);
+  if (!entry.was_survived()) entries_.push_back(std::move(entry));
+}
+
+std::vector<Sighting> LogHistory::standing() const {
+  std::vector<Sighting> sightings;
+  for (const Entry& entry : entries_) {
+    sightings.push_back(entry.sighting);
+    sightings.back().is_last_word = entry.lines_after <= 2;
+  }
+  std::ranges::stable_sort(sightings, {},
+                           [](const Sighting& sighting) { return sighting.first().position; });
+  return sightings;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "explain/sighting.h"
+
+namespace gpuwhy {
+
+// The messages of one log that still stand: those that the run did not visibly get past.
+// Its size is bounded, whatever the log's.
+class LogHistory {
+ public:
+  // Stretches come in order, and may overlap.
+  void add(const std::vector<LogLine>& lines);
+
+  bool empty() const { return entries_.empty(); }
+
+  // In the log's order.
+  std::vector<Sighting> standing() const;
+
+ private:
+  // A message, and what its writer printed afterwards.
+  struct Entry {
+    Sighting sighting;
+    uint64_t followed_until = 0;
+    int lines_after = 0;
+    int progress_after = 0;
+    bool progress_far_after = false;
+    bool was_retried = false;
+
+    void follow(const std::vector<LogLine>& lines);
+    bool was_survived() const;
+    bool gives_way_to(const Sighting& repeat) const;
+  };
+
+  bool repeats_an_xid(const LogLine& line) const;
+  bool is_news(const Form& form, const LogLine& line) const;
+  void insert(Sighting sighting, const std::vector<LogLine>& lines);
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "base/secrets.h"
+#include "base/strings.h"
+#include "base/text.h"
+#include "explain/fields.h"
+#include "explain/sighting.h"
+
+namespace gpuwhy {
+namespace {
+
+struct Message {
+  Fields fields;
+  std::vector<std::string> evidence;
+};
+
+// The evidence ends with the line that holds the last figure.
+Message read_message(const Sighting& sighting) {
+  std::string text;
+  std::vector<size_t> starts;
+  for (const LogLine& line : sighting.lines) {
+    starts.push_back(text.size());
+    append_squashed(line.body(), text);
+  }
+  size_t end = 0;
+  Message message{read_fields(*sighting.form, text, end)};
+  for (const std::string& phrase : sighting.form->phrases) {
+    std::string squashed;
+    append_squashed(phrase, squashed);
+    const auto found = std::ranges::search(text, squashed,
+                                           [](char a, char b) { return (a | 0x20) == (b | 0x20); });
+    if (!found.empty()) end = std::max<size_t>(end, found.end() - text.begin());
+    if (!found.empty()) break;
+  }
+  for (size_t i = 0; i < starts.size() && (i == 0 || starts[i] < end); ++i) {
+    message.evidence.push_back(valid_utf8(mask_secrets(trim(sighting.lines[i].text))));
+  }
+  return message;
+}
+
+MemoryFigures read_figures(const Fields& fields) {
+  MemoryFigures memory{fields.bytes("requested"), fields.bytes("total"),  fields.bytes("free"),
+                       fields.bytes("live"),      fields.bytes("cached"), fields.bytes("process"),
+                       fields.bytes("limit")};
+  if (const auto reserved = fields.bytes("reserved"); reserved && memory.live) {
+    memory.cached = std::max(*reserved - *memory.live, 0.0);
+  }
+  if (memory.limit >= 0x1p60) memory.limit.reset();  // how cudaMallocAsync says "no cap"
+  return memory;
+}
+
+std::optional<Device> read_device(const Form& form, const Fields& fields) {
+  if (!form.device) return std::nullopt;
+  if (form.device == Device::Type::cpu || form.device == Device::Type::mps)
+    return Device(*form.device);
+  const auto ordinal = fields.number("ordinal");
+  return ordinal ? std::optional(Device(*form.device, *ordinal)) : std::nullopt;
+}
+
+void read_place(const Sighting& sighting, Failure& failure) {
+  static const Pattern rank(R"((?i:\[|\b)Rank:? (\d{1,7})\b|\b\w*Worker\w*?(?:_TP| rank=)(\d+))");
+  static const Pattern frame(R"re(File "([^"]+)", line (\d+))re");
+  const LogLine& line = sighting.first();
+  failure.line = line.number;
+  failure.rank = line.rank;
+  if (const auto named = rank.captures(line.text.substr(0, 200)); named && !failure.rank) {
+    failure.rank = parse_number<int>(join(*named, ""));
+  }
+  if (const auto parts = frame.captures(sighting.frame))
+    failure.code = valid_utf8(mask_secrets(join(*parts, ":")));
+}
+
+// TensorFlow and XLA print their allocator's size and use apart from the error.
+void add_context(const std::vector<const Sighting*>& context, Failure& failure) {
+  if (failure.framework != Framework::tensorflow && failure.framework != Framework::jax) return;
+  for (auto earlier = context.rbegin(); earlier != context.rend(); ++earlier) {
+    const Message message = read_message(**earlier);
+    const auto ordinal = message.fields.number("ordinal");
+    if (ordinal && failure.device && failure.device->ordinal() != ordinal) continue;
+    if (ordinal) failure.framework = Framework::tensorflow;
+    if (failure.memory.limit) continue;
+    failure.memory.limit = message.fields.bytes("limit");
+    failure.memory.live = message.fields.bytes("live");
+    failure.evidence.insert(failure.evidence.begin(), message.evidence.begin(),
+                            message.evidence.end());
+  }
+}
+
+std::string host_memory_summary(const MemoryFigures& memory) {
+  const std::string headline = memory_headline({.device = Device(), .memory = memory});
+  return headline + ". The host, not a GPU, could not provide the memory.";
+}
+
+}  // namespace
+
+Failure to_failure(const Sighting& sighting, const std::vector<const Sighting*>& context) {
+  const Form& form = *sighting.form;
+  Message message = read_message(sighting);
+  Failure failure{.kind = form.kind,
+                  .framework = form.framework,
+                  .form = form.id,
+                  .device = read_device(form, message.fields),
+                  .operation = message.fields.text("operation"),
+                  .memory = read_figures(message.fields),
+                  .summary = form.summary,
+                  .evidence = std::move(message.evidence),
+                  .suggestions = form.suggestions};
+  read_place(sighting, failure);
+  const auto diagnosis = form.refine ? form.refine(message.fields, failure) : std::nullopt;
+  if (failure.kind == FailureKind::out_of_memory) {
+    if (contains(message.fields.message, "tensorflow.python"))
+      failure.framework = Framework::tensorflow;
+    if (!diagnosis) add_context(context, failure);
+    const std::vector<std::string> own_advice = failure.suggestions;
+    conclude_memory_failure(failure, diagnosis ? *diagnosis : diagnose_memory(failure.memory));
+    if (!own_advice.empty()) failure.suggestions = own_advice;
+  } else if (failure.kind == FailureKind::host_out_of_memory) {
+    if (failure.summary.empty()) failure.summary = host_memory_summary(failure.memory);
+    if (failure.suggestions.empty()) failure.suggestions = host_memory_advice();
+  }
+  return failure;
+}
+
+}  // namespace gpuwhy

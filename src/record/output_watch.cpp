@@ -1,0 +1,52 @@
+#include "record/output_watch.h"
+
+#include "base/strings.h"
+#include "explain/explain.h"
+
+namespace gpuwhy {
+
+OutputWatch::OutputWatch(const std::vector<NamedTap>& taps) {
+  // Standard error comes first, and so wins a tie.
+  for (auto tap = taps.rbegin(); tap != taps.rend(); ++tap) streams_.push_back({*tap});
+}
+
+void OutputWatch::drain() {
+  for (Stream& stream : streams_) {
+    stream.source.tap->drain(
+        [&](std::string_view bytes) {
+          stream.scanner.feed(bytes);
+          stream.has_new_bytes = true;
+        },
+        [&](uint64_t lost) {
+          stream.scanner.feed("\n");
+          unscanned_bytes_ += lost;
+        });
+  }
+}
+
+std::optional<OutputExcerpt> OutputWatch::news(bool is_over) {
+  drain();
+  bool changed = false;
+  for (Stream& stream : streams_) {
+    if (!std::exchange(stream.has_new_bytes, false) && !is_over) continue;
+    stream.standing = stream.scanner.standing(is_over);
+    changed = true;
+  }
+  if (!changed) return std::nullopt;
+
+  RootCause root;
+  for (const Stream& stream : streams_)
+    root.add_log(stream.source.name, std::nullopt, stream.standing);
+  const Failure failure = root.failure();
+  const bool same_message = failure.line == latest_.line && failure.file == latest_.stream;
+  latest_ = {same_message ? latest_.time : now(), failure.file, failure.line, failure.code,
+             join(failure.evidence, "\n")};
+
+  // A job that catches an error at every step must not fill its recording with them.
+  constexpr int most_while_running = 100;
+  if (latest_.lines == told_.lines || (++times_told_ > most_while_running && !is_over))
+    return std::nullopt;
+  return told_ = latest_;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "explain/memory_cause.h"
+#include "verdict/failure/failure.h"
+#include "verdict/findings/findings.h"
+
+namespace gpuwhy {
+namespace {
+
+// Who was on one device in the last moments before the failure.
+struct Occupancy {
+  const RecordedDevice* device;
+  double total = 0;
+  double others_bytes = 0;
+  std::vector<Holder> others;
+  std::optional<double> own_bytes;
+};
+
+// Where PIDs cannot be matched, only a process that was there before the job could be is a
+// stranger.
+bool is_stranger(const Scene& scene, const Tenant& tenant, const DeviceUse* use) {
+  if (use != nullptr && !use->own.empty()) return std::ranges::count(use->others, &tenant) > 0;
+  if (tenant.identity.owner == Owner::job) return false;
+  if (tenant.identity.owner == Owner::other && scene.run.launcher.empty()) return true;
+  return tenant.identity.in_first_listing && tenant.stay.begin - scene.run.start.time < 1s;
+}
+
+Occupancy occupancy_of(const Scene& scene, const RecordedDevice& device) {
+  const auto& used = scene.attribution.used;
+  const auto found = std::ranges::find(used, &device, &DeviceUse::device);
+  const DeviceUse* use = found == used.end() ? nullptr : &*found;
+  // A job that dies at once is gone before the first sample.
+  const Span moment{scene.time - scene.run.start.interval - 500ms, scene.time + 1s};
+  Occupancy occupancy{&device, device.series[Metric::memory_total_bytes].last_known().value_or(0)};
+  if (use != nullptr)
+    occupancy.own_bytes = peak(total_of(use->own, TenantMetric::memory_bytes), moment);
+  if (device.identity.mig_enabled) return occupancy;
+  for (const Tenant& tenant : device.tenants) {
+    const Span together = overlap(tenant.stay, moment);
+    if (together.begin > together.end || !is_stranger(scene, tenant, use)) continue;
+    if (const auto bytes = peak(tenant.series[TenantMetric::memory_bytes], together)) {
+      occupancy.others.push_back(
+          {tenant.identity.pid, *bytes, tenant.identity.name, tenant.identity.user});
+      occupancy.others_bytes += *bytes;
+    }
+  }
+  std::ranges::stable_sort(occupancy.others, std::greater(), &Holder::bytes);
+  return occupancy;
+}
+
+bool strangers_are_to_blame(const Occupancy& occupancy, const Failure& failure) {
+  // XLA takes only 75% of a card, so a stranger within the other quarter takes nothing from it.
+  const bool within_the_spare =
+      failure.framework == Framework::jax && occupancy.others_bytes < 0.25 * occupancy.total;
+  return occupancy.total > 0 && is_much_of(occupancy.others_bytes, occupancy.total) &&
+         !within_the_spare;
+}
+
+}  // namespace
+
+void join_device_memory(const Scene& scene, Failure& failure) {
+  if (failure.kind != FailureKind::out_of_memory) return;
+  std::vector<Occupancy> suspects;
+  for (const RecordedDevice* device : suspect_devices(scene, failure))
+    suspects.push_back(occupancy_of(scene, *device));
+  if (suspects.empty()) return;
+  const Occupancy fullest = std::ranges::max(suspects, {}, &Occupancy::others_bytes);
+  const DeviceIdentity& gpu = fullest.device->identity;
+  MemoryFigures& memory = failure.memory;
+
+  if (failure.cause == OomCause::unknown && fullest.total > 0 && !gpu.mig_enabled) {
+    // The card's size may settle it; whatever the message says of itself comes first.
+    MemoryFigures known = memory;
+    known.total = memory.total.value_or(fullest.total);
+    const MemoryDiagnosis diagnosis = diagnose_memory(known);
+    if (diagnosis.cause != OomCause::unknown) {
+      memory = known;
+      return conclude_memory_failure(failure, diagnosis);
+    }
+  }
+  const bool is_open = failure.cause == OomCause::other_process ||
+                       (failure.cause == OomCause::unknown &&
+                        !(memory.requested && memory.free >= memory.requested));
+  if (is_open && strangers_are_to_blame(fullest, failure)) {
+    failure.gpu = gpu;
+    memory.others = fullest.others;
+    memory.total = memory.total.value_or(fullest.total);
+    failure.evidence.push_back(fmt::format("the recording shows {} on GPU {}",
+                                           describe_holders(fullest.others), gpu.index));
+    conclude_memory_failure(
+        failure, {OomCause::other_process,
+                  fmt::format("Other processes held {} of GPU {}'s {}: {}.",
+                              format_bytes(fullest.others_bytes), gpu.index,
+                              format_bytes(fullest.total), describe_holders(fullest.others))});
+    failure.suggestions.resize(1);  // they are known to be strangers, so the guesses do not apply
+  } else if (failure.cause == OomCause::unknown && suspects.size() == 1 && fullest.own_bytes) {
+    failure.evidence.push_back(
+        fmt::format("at the last sample the job held {} of GPU {}'s {}, and others {}",
+                    format_bytes(*fullest.own_bytes), gpu.index, format_bytes(fullest.total),
+                    format_bytes(fullest.others_bytes)));
+    failure.suggestions.front() =
+        "No other process is to blame: reduce the job's own use, or leave room "
+        "outside the framework's allocator for CUDA's libraries.";
+  }
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,91 @@
+#include "verdict/failure/failure.h"
+
+#include <algorithm>
+
+#include "explain/explain.h"
+
+namespace gpuwhy {
+namespace {
+
+Failure from_output(const Run& run) {
+  Failure failure = explain_text(run.excerpt.lines);
+  if (failure.form.empty()) return {};
+  failure.file = run.excerpt.stream;
+  failure.line = run.excerpt.line;
+  failure.code = run.excerpt.code;
+  return failure;
+}
+
+const RecordedDevice* by_ordinal(const Scene& scene, int ordinal) {
+  const auto& views = scene.attribution.views;
+  const auto view = std::ranges::find(views, std::optional(ordinal), &CudaView::ordinal);
+  return view == views.end() ? nullptr : &scene.run.devices[view - views.begin()];
+}
+
+void join_driver(const Run& run, Failure& failure) {
+  if (failure.kind != FailureKind::device_unavailable &&
+      failure.kind != FailureKind::driver_mismatch)
+    return;
+  const auto driver = std::ranges::find(run.drivers, DriverState::mismatch, &DriverInfo::state);
+  if (driver == run.drivers.end()) return;
+  failure.kind = FailureKind::driver_mismatch;
+  failure.summary = driver->problem;
+  failure.suggestions = {"Reboot, or reload the nvidia kernel modules."};
+}
+
+}  // namespace
+
+std::vector<const RecordedDevice*> suspect_devices(const Scene& scene, const Failure& failure) {
+  std::vector<const RecordedDevice*> used;
+  for (const DeviceUse& use : scene.attribution.used) used.push_back(use.device);
+  const auto was_used = [&](const RecordedDevice* device) {
+    return std::ranges::count(used, device) > 0;
+  };
+
+  if (failure.device && failure.device->type() != Device::Type::cuda) return {};
+  if (failure.device) {
+    const int ordinal = failure.device->ordinal();
+    const RecordedDevice* named = by_ordinal(scene, ordinal);
+    // Ordinal 0 on a GPU that the job never touched means that it chose its GPUs itself. A later
+    // ordinal may be one that it failed to enter.
+    const bool chose_itself = !used.empty() && !was_used(by_ordinal(scene, 0));
+    if (named != nullptr && !chose_itself) return {named};
+    if (used.size() == 1 && ordinal == 0) return used;
+    return std::ssize(used) > ordinal ? used : std::vector<const RecordedDevice*>{};
+  }
+  // A process that finds no room for its context never appears on the device.
+  const auto visible = std::ranges::count_if(scene.attribution.views,
+                                             [](auto view) { return view.ordinal.has_value(); });
+  const RecordedDevice* usual =
+      by_ordinal(scene, visible > 0 ? static_cast<int>(failure.rank.value_or(0) % visible) : 0);
+  if (usual != nullptr &&
+      (used.empty() || (failure.rank && used.size() > 1 && was_used(by_ordinal(scene, 0))))) {
+    return {usual};
+  }
+  if (usual != nullptr && failure.rank && !was_used(usual) && was_used(by_ordinal(scene, 0)))
+    used.push_back(usual);
+  return used;
+}
+
+Failure find_failure(const Run& run, const Attribution& attribution) {
+  const bool succeeded = run.exit && run.exit->exit_code == 0;
+  if (succeeded || (!run.exit && run.still_recording)) return {};
+  Failure failure = from_output(run);
+  const Nanos end = run.exit ? run.exit->time : run.last_time;
+  const Scene scene{run, attribution, failure.form.empty() ? end : std::min(run.excerpt.time, end)};
+
+  // Without a name or a use, the default GPU is only a suspect.
+  const auto suspects = suspect_devices(scene, failure);
+  const bool on_a_gpu =
+      failure.kind == FailureKind::out_of_memory || failure.kind == FailureKind::kernel_fault;
+  if (on_a_gpu && suspects.size() == 1 && (failure.device || !attribution.used.empty())) {
+    failure.gpu = suspects[0]->identity;
+  }
+  join_device_memory(scene, failure);
+  join_driver(run, failure);
+  join_hardware(scene, failure);
+  join_host_memory(scene, failure);
+  return failure;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,64 @@
+#include <csignal>
+
+#include "base/units.h"
+#include "explain/form.h"
+#include "verdict/failure/failure.h"
+#include "verdict/findings/findings.h"
+
+namespace gpuwhy {
+namespace {
+
+std::optional<Nanos> last_kill(const Run& run) {
+  std::optional<Nanos> time;
+  std::optional<double> before;
+  Series::Cursor kills(run.job[JobMetric::oom_kills]);
+  while (const auto point = kills.take()) {
+    if (before && point->value > before) time = point->time;
+    if (point->value) before = point->value;
+  }
+  return time;
+}
+
+}  // namespace
+
+// The counter is the whole cgroup's, so it takes a SIGKILL in the job, at about that time, as well.
+void join_host_memory(const Scene& scene, Failure& failure) {
+  const Run& run = scene.run;
+  if (!run.exit) return;
+  const JobExit& exit = *run.exit;
+  const bool was_killed = exit.signal == SIGKILL || exit.exit_code == 128 + SIGKILL;
+  const bool lost_a_process =
+      failure.form == "sigkill" || failure.kind == FailureKind::collective_timeout;
+  const auto tree_peak = peak(run.job[JobMetric::rss_bytes], run.span());
+  const double most_held = std::max(tree_peak.value_or(0), exit.peak_rss_bytes);
+  // A large process takes a while to die, and a launcher a while to notice.
+  const Nanos dying =
+      was_killed ? 2s + from_seconds(std::clamp(most_held / (4 * gib), 0.0, 600.0)) : 2min;
+  const auto killed_at = last_kill(run);
+  const bool by_the_kernel =
+      killed_at && *killed_at >= (was_killed ? exit.time : scene.time) - dying;
+
+  if ((was_killed || lost_a_process) && by_the_kernel) {
+    const auto limit = run.job[JobMetric::memory_limit_bytes].last_known();
+    failure = {.kind = FailureKind::host_out_of_memory,
+               .device = Device(),
+               .memory = {.limit = limit},
+               .summary = std::string("The kernel killed ") +
+                          (exit.signal ? "the job" : "one of the job's processes") +
+                          " for want of host memory. The job held up to " +
+                          format_bytes(most_held) +
+                          (limit ? ", under a limit of " + format_bytes(*limit) : "") + ".",
+               .evidence = {"a process died by SIGKILL, and the cgroup's oom_kill counter rose " +
+                            at_time(run, *killed_at)},
+               .suggestions = host_memory_advice()};
+  } else if (failure.kind == FailureKind::none && (was_killed || lost_a_process) &&
+             run.job[JobMetric::oom_kills].last_known()) {
+    failure.summary =
+        "The SIGKILL did not come from the kernel's out-of-memory killer: the cgroup's counter did "
+        "not rise.";
+    failure.suggestions = {
+        "Look for a time limit, a pre-emption, a person, or a daemon such as earlyoom."};
+  }
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,119 @@
+"""The command. tests/unit/explain_test.cpp has the forms and their wrappings."""
+
+import gzip
+import json
+import os
+
+import pytest
+
+from tests.support.paths import ROOT
+
+LOGS = ROOT / "tests/logs/whole"
+OOM = (LOGS / "torch22_tqdm.log").read_bytes()
+TIMEOUT = (LOGS / "nccl_timeout.log").read_bytes()
+
+
+def explain(machine, *arguments, **options):
+    done = machine.call("explain", "--json", *arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_the_shared_cases(machine, shared):
+    folder = shared / "data/failure-logs"
+    cases = json.loads((folder / "expected.json").read_text())
+    assert len(cases) >= 45
+    for name, expected in cases.items():
+        answer = explain(machine, folder / name)
+        assert answer["schema"] == 1
+        for key, value in expected.items():
+            assert answer[key] == (
+                pytest.approx(value, abs=1) if key.endswith("_bytes") else value
+            ), name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [OOM, gzip.compress(OOM[:200]) + gzip.compress(OOM[200:]), OOM.decode().encode("utf-16")],
+    ids=["plain", "gzip", "utf-16"],
+)
+def test_files_and_standard_input(machine, content):
+    (machine.folder / "é x.log").write_bytes(content)
+    from_file, piped = explain(machine, "é x.log"), explain(machine, input=content)
+    assert (from_file["cause"], from_file["file"], from_file["line"]) == (
+        "fragmentation",
+        "é x.log",
+        4,
+    )
+    assert from_file["code"] == "/srv/jobs/speech/fit.py:133"
+    assert piped == {**from_file, "file": "standard input"}
+
+
+def test_the_root_cause_among_a_folder_of_ranks(machine):
+    for rank in range(12):
+        path = machine.folder / f"logs/attempt_0/{rank}/stderr.log"
+        path.parent.mkdir(parents=True)
+        path.write_bytes(OOM if rank == 10 else TIMEOUT)
+    (machine.folder / "logs/model.pt").write_bytes(b"PK\x03\x04")
+    answer = explain(machine, "logs")
+    assert (answer["kind"], answer["rank"]) == ("out_of_memory", 10)
+    assert "11 other logs" in answer["summary"]
+    assert explain(machine, "logs", LOGS / "xid79_off_bus.log")["xid"] == 79
+
+
+def test_across_files_the_earliest_wins_whatever_the_time_zone(machine):
+    (machine.folder / "a").write_text(
+        "2026-03-01T10:00:05Z RuntimeError: CUDA error: out of memory\n"
+    )
+    (machine.folder / "b").write_text(
+        "2026-03-01T11:00:01+01:00 RuntimeError: No CUDA GPUs are available\n"
+    )
+    assert explain(machine, "a", "b")["file"] == explain(machine, "b", "a")["file"] == "b"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing.log", None, "No such file"),
+        ("log.zst", b"\x28\xb5\x2f\xfd....", "unpack it"),
+        ("cut.gz", gzip.compress(os.urandom(9000))[:5000], "cut short"),
+        ("/proc/self/mem", None, "/proc/self/mem"),
+    ],
+    ids=["missing", "zstd", "cut gzip", "unreadable"],
+)
+def test_what_cannot_be_read_is_never_no_failure(machine, name, content, cause):
+    if content is not None:
+        (machine.folder / name).write_bytes(content)
+    done = machine.call("explain", name, LOGS / "neg_config_words.log")
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert name in done.stderr.decode()
+    assert cause in done.stderr.decode()
+
+
+def test_an_empty_folder_is_an_error_and_an_empty_log_is_not(machine):
+    (machine.folder / "empty").mkdir()
+    assert machine.call("explain", "empty").returncode == 1
+    assert explain(machine, input=b"")["kind"] == "none"
+
+
+def test_neither_escapes_nor_secrets_come_out(machine):
+    name = "\x1b]0;x\x07.log"
+    line = "RuntimeError: CUDA error: out of memory \x1b[2J\x1bP\x9b31m\x07 HF_TOKEN=s3cr3t\n"
+    (machine.folder / name).write_text(line)
+    text = machine.call("explain", name).stdout.decode()
+    assert text.startswith("out_of_memory (unknown)")
+    assert not any(part in text for part in ("\x1b", "\x9b", "\x07", "s3cr3t"))
+
+
+@pytest.mark.optimised
+def test_an_enormous_line_needs_little_memory(machine):
+    limited = [
+        "sh",
+        "-c",
+        'ulimit -v 65536; { head -c 300000000 /dev/zero | tr "\\0" x; cat; } | "$@"',
+        "sh",
+    ]
+    assert (
+        explain(machine, wrapper=limited, input=OOM[OOM.index(b"torch.cuda") :])["cause"]
+        == "fragmentation"
+    )

@@ -1,0 +1,172 @@
+"""The job's output, joined with its recording."""
+
+import os
+import pwd
+import signal
+
+import pytest
+
+from tests.support.fake_driver import MIB, uuid_of
+from tests.support.machine import kill_all, python
+from tests.support.paths import GPUWHY, ROOT
+from tests.support.processes import family, wait_for
+
+LOGS = ROOT / "tests/logs/whole"
+BARE_OOM = "RuntimeError: CUDA error: out of memory"
+
+
+def die_with(job, text):
+    job.do(f"sys.exit({text!r})")
+    job.finish()
+    return job.machine.verdict()["failure"]
+
+
+def job_on(machine, *gpus):
+    job = machine.start_job()
+    job.record_for(0.1)
+    for gpu in gpus:
+        machine.driver.set(gpu, processes=[(job.pid, 1000)])
+    wait_for(lambda: len(machine.report()["devices"]) == len(gpus))
+    return job
+
+
+@pytest.mark.threaded
+def test_a_bare_error_beside_a_stranger_names_the_stranger(machine, driver):
+    machine.variables["CUDA_VISIBLE_DEVICES"] = "2"
+    driver.set(gpus=3)
+    driver.set(2, processes=[(os.getpid(), 80000)])
+    done = machine.run("sh", "-c", f"echo '{BARE_OOM}' >&2; exit 1")
+    failure = machine.verdict()["failure"]
+    assert (failure["cause"], failure["device_index"]) == ("other_process", 2)
+    (other,) = failure["other_processes"]
+    user = pwd.getpwuid(os.getuid()).pw_name
+    assert (other["pid"], other["user"], other["memory_bytes"]) == (os.getpid(), user, 80000 * MIB)
+    assert b"out_of_memory (other_process)" in done.stderr
+    assert machine.report()["failure"] == failure
+
+
+def test_a_stranger_on_another_gpu_is_not_blamed(machine, driver):
+    driver.set(gpus=2)
+    driver.set(0, processes=[(os.getpid(), 80000)])
+    failure = die_with(job_on(machine, 1), BARE_OOM)
+    assert (failure["cause"], failure["device_index"], failure["other_processes"]) == (
+        "unknown",
+        1,
+        [],
+    )
+
+
+@pytest.mark.parametrize(("visible", "used", "expected"), [("3,1", (3, 1), 3), (None, (2,), 2)])
+def test_cuda_0_is_mapped_to_the_physical_gpu(machine, driver, visible, used, expected):
+    driver.set(gpus=4)
+    if visible:
+        machine.variables["CUDA_VISIBLE_DEVICES"] = visible
+    failure = die_with(job_on(machine, *used), (LOGS / "torch1_cached.log").read_text())
+    assert (failure["device"], failure["uuid"], failure["cause"]) == (
+        "cuda:0",
+        uuid_of(expected),
+        "fragmentation",
+    )
+
+
+def test_the_cards_size_settles_what_the_message_cannot(machine):
+    failure = die_with(
+        job_on(machine, 0),
+        "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 99000000000 bytes.",
+    )
+    assert failure["cause"] == "oversized_request"
+
+
+@pytest.mark.parametrize(("faulty", "kind"), [(1, "hardware_fault"), (2, "collective_timeout")])
+def test_a_timeout_after_an_xid_79(machine, driver, faulty, kind):
+    driver.set(gpus=3)
+    job = job_on(machine, 0, 1)
+    driver.set(faulty, xids=[79], lost=True)
+    job.record_for(0.3)
+    failure = die_with(job, (LOGS / "nccl_timeout.log").read_text())
+    assert failure["kind"] == kind
+    if faulty == 1:
+        assert (failure["xid"], failure["device_index"]) == (79, 1)
+        assert f"GPU 1 ({uuid_of(1)}, 0000:1b:00.0)" in failure["summary"]
+
+
+def test_a_silent_crash_after_a_programs_xid(machine, driver):
+    job = job_on(machine, 0)
+    driver.set(xids=[31])
+    job.record_for(0.3)
+    failure = die_with(job, 1)
+    assert (failure["kind"], failure["xid"]) == ("kernel_fault", 31)
+
+
+def test_no_gpu_because_the_driver_was_upgraded(machine, driver):
+    driver.set(fail="nvmlInit", error=18)
+    machine.run("sh", "-c", "echo 'RuntimeError: No CUDA GPUs are available'; exit 1")
+    assert machine.verdict()["failure"]["kind"] == "driver_mismatch"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("kills", "ending", "kind"),
+    [
+        (4, "kill -9 $$", "host_out_of_memory"),
+        (4, "exit 137", "host_out_of_memory"),
+        (3, "kill -9 $$", "none"),
+        (4, "exit 1", "none"),
+    ],
+)
+def test_sigkill_is_host_memory_only_if_the_counter_rose(machine, version, kills, ending, kind):
+    line, counter = {
+        1: ("4:memory:/job/step\n0::/\n", "sys/fs/cgroup/memory/job/memory.oom_control"),
+        2: ("0::/job/step\n", "sys/fs/cgroup/job/memory.events"),
+    }[version]
+    for path, text in [("proc/self/cgroup", line), (counter, "oom_kill_disable 0\noom_kill 3\n")]:
+        (machine.folder / path).parent.mkdir(parents=True)
+        (machine.folder / path).write_text(text)
+    script = f"echo oom_kill {kills} >{counter}; {ending}"
+    machine.call("run", "--procfs", "proc", "--sysfs", "sys", "--", "sh", "-c", script)
+    assert machine.verdict()["failure"]["kind"] == kind
+
+
+def test_a_job_that_exits_0_did_not_fail(machine):
+    machine.run("cat", LOGS / "torch22_tqdm.log")
+    assert machine.verdict()["failure"]["kind"] == "none"
+
+
+def test_only_the_evidence_is_kept_and_without_secrets(machine):
+    (machine.folder / "log").write_text(
+        f"private before\n{BARE_OOM} api_key=s3cr3t\nprivate after\n"
+    )
+    machine.run("sh", "-c", "cat log; exit 1")
+    for path in machine.run_folder().iterdir():
+        kept = path.read_bytes()
+        assert BARE_OOM.encode() in kept
+        assert b"private" not in kept
+        assert b"s3cr3t" not in kept
+
+
+@pytest.mark.optimised
+def test_an_error_amid_a_burst_of_output(machine):
+    burst = "yes 'loading a shard' | head -c 20000000"
+    with open(os.devnull, "wb") as null:
+        machine.run("sh", "-c", f"{burst}; echo '{BARE_OOM}'; {burst}; exit 1", stdout=null)
+    assert machine.verdict()["failure"]["kind"] == "out_of_memory"
+
+
+def test_on_a_terminal(machine):
+    terminal = machine.terminal(
+        [GPUWHY, "run", "--", *python("raise RuntimeError('No CUDA GPUs are available')")]
+    )
+    terminal.expect(b"device_unavailable")
+    assert terminal.finish() == 1
+
+
+def test_the_error_survives_sigkill_of_everything(machine):
+    job = machine.start_job()
+    job.do(f"print({BARE_OOM!r}, flush=True)")
+    wait_for(lambda: machine.report() and BARE_OOM.encode() in machine.recording().read_bytes())
+    kill_all(family(job.process.pid))
+    assert job.process.wait() == -signal.SIGKILL
+    assert (
+        wait_for(lambda: not machine.report()["running"] and machine.report())["failure"]["kind"]
+        == "out_of_memory"
+    )
