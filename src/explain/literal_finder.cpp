@@ -13,11 +13,14 @@ LiteralFinder::LiteralFinder(std::vector<std::string> phrases) : phrases_(std::m
   for (size_t phrase = 0; phrase < phrases_.size(); ++phrase) {
     if (phrases_[phrase].size() < shortest)
       throw std::logic_error("too short: " + phrases_[phrase]);
-    for (uint16_t offset = 0; offset < uint16_t{stride}; ++offset) {
+    const std::string& text = phrases_[phrase];
+    for (size_t offset = 0; offset < stride; ++offset) {
       uint64_t word = 0;
-      std::memcpy(&word, &phrases_[phrase][offset], piece);
+      std::memcpy(&word, &text[offset], piece);
       uint16_t& head = buckets_[hash(word)];
-      entries_.push_back({key(word), static_cast<uint16_t>(phrase), offset, head});
+      entries_.push_back({static_cast<uint16_t>(phrase), static_cast<uint8_t>(offset),
+                          static_cast<uint8_t>(text.size() - 1 - offset),
+                          static_cast<char>(text.back() | 0x20), head});
       head = entries_.size() - 1;
     }
   }

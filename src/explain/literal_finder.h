@@ -31,8 +31,10 @@ class LiteralFinder {
       std::memcpy(&word, &text[at], piece);
       for (uint16_t i = buckets_[hash(word)]; i != 0; i = entries_[i].next) {
         const Entry& entry = entries_[i];
-        if (entry.key == key(word) && at >= entry.offset &&
-            matches(text, at - entry.offset, entry.phrase)) {
+        // Many phrases share a common word; their last byte tells most of them apart.
+        const size_t last = at + entry.to_last;
+        if (last >= text.size() || (text[last] | 0x20) != entry.last) continue;
+        if (at >= entry.offset && matches(text, at - entry.offset, entry.phrase)) {
           found(at - entry.offset, size_t{entry.phrase});
         }
       }
@@ -45,9 +47,10 @@ class LiteralFinder {
   static constexpr int hash_bits = 16;
 
   struct Entry {
-    uint64_t key;
     uint16_t phrase;
-    uint16_t offset;
+    uint8_t offset;   // of the piece in the phrase
+    uint8_t to_last;  // from the piece to the phrase's last byte
+    char last;
     uint16_t next;
   };
 

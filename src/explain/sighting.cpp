@@ -263,6 +263,8 @@ std::vector<std::string> anchors() {
       }
     }
   }
+  std::ranges::sort(all);
+  all.erase(std::ranges::unique(all).begin(), all.end());
   return all;
 }
 

@@ -179,7 +179,8 @@ class Recorder {
     }
   }
 
-  // A job of many processes is looked at less often, so that this never takes over 0.2% of a core.
+  // A job of many processes is looked at less often, so that over time this takes at most 0.2% of a
+  // core.
   void record_tree(Nanos time) {
     if (time < next_tree_sample_) return;
     const Nanos cpu_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -189,7 +190,7 @@ class Recorder {
       writer_->write_job_event(time, format::text_event(format::name::launcher, tree_.launcher()));
     }
     const Nanos cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
-    next_tree_sample_ = time + std::min<Nanos>(500 * cost, 10s) - 400ms;
+    next_tree_sample_ = std::max<Nanos>(next_tree_sample_, time - 1min) + 500 * cost;
   }
 
   Owner owner_of(const GpuProcess& process) {
@@ -236,7 +237,7 @@ class Recorder {
   std::string folder_;
   std::optional<perfetto::TraceFile> file_;
   Nanos last_sync_ = now();
-  Nanos next_tree_sample_{};
+  Nanos next_tree_sample_ = now() - 1min;
   bool stopped_early_ = false;
   bool sampled_well_ = false;
   bool warned_of_driver_ = false;

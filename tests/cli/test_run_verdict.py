@@ -142,7 +142,15 @@ def test_cpu_and_memory_agree_with_gnu_time(machine):
     verdict = machine.verdict()
     assert verdict["cpu_seconds"] == pytest.approx(user + system, abs=0.05)
     assert verdict["peak_rss_bytes"] == kib * 1024
-    assert verdict["peak_tree_rss_bytes"] == pytest.approx(kib * 1024, rel=0.05)
+
+
+def test_the_trees_memory_is_the_sum_of_its_processes(machine):
+    job = machine.start_job()
+    job.do("held = b'x' * (100 << 20); os.fork() or os._exit(len(input()))")
+    wait_for(lambda: ((machine.report() or {}).get("peak_tree_rss_bytes") or 0) > 200 * MIB)
+    job.do("")
+    job.finish()
+    assert machine.verdict()["peak_rss_bytes"] < 130 * MIB
 
 
 def test_perfetto_sees_the_readings_the_gaps_and_the_events(machine, driver):
