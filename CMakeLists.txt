@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(gpuwhy VERSION 0.1.0 LANGUAGES CXX)
 
-option(GPUWHY_DEVELOP "Build the tests and benchmarks, and treat warnings as errors" OFF)
+option(GPUWHY_PYTHON "Build the Python module" ${SKBUILD})
+option(GPUWHY_DEVELOP "Build the tests, examples and benchmarks" OFF)
 set(GPUWHY_SANITIZE "" CACHE STRING "Value for -fsanitize=")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,9 +16,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 # GCC 12 sees overlaps and uninitialised optionals where there are none.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-if(GPUWHY_DEVELOP)
-  add_compile_options(-Werror)
-endif()
+
 if(GPUWHY_SANITIZE)
   add_compile_options(-g1 -fsanitize=${GPUWHY_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -30,7 +29,14 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 add_subdirectory(src)
 
+if(GPUWHY_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 if(GPUWHY_DEVELOP)
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -1,4 +1,4 @@
-.PHONY: build demo dev test test-frameworks test-sanitizers lint format bench install clean
+.PHONY: build demo dev test test-frameworks test-install test-sanitizers lint format bench install clean
 
 PREFIX ?= /usr/local
 VENV := .venv/bin
@@ -6,14 +6,17 @@ VENV := .venv/bin
 build:
 	@scripts/setup build
 	@cmake --preset release --log-level=WARNING >/dev/null
-	cmake --build build --target gpuwhy
+	cmake --build build --target gpuwhy gpuwhy_shared
 
-demo: build
-	build/gpuwhy status
-	build/gpuwhy run -- python3 examples/train.py
+demo:
+	@scripts/setup build python
+	@cmake --preset python --log-level=WARNING >/dev/null
+	cmake --build build --target gpuwhy _core
+	-build/gpuwhy status
+	PYTHONPATH=build/python build/gpuwhy run -- $(VENV)/python examples/train.py
 
 dev:
-	@scripts/setup build test
+	@scripts/setup build python test
 	@cmake --preset dev --log-level=WARNING >/dev/null
 	cmake --build build
 
@@ -25,8 +28,11 @@ test-frameworks: dev
 	@scripts/setup frameworks
 	$(VENV)/pytest tests/frameworks
 
+test-install: dev
+	$(VENV)/pytest tests/install
+
 test-sanitizers:
-	@scripts/setup build test
+	@scripts/setup build python test
 	scripts/sanitize
 
 lint: dev
@@ -34,11 +40,11 @@ lint: dev
 	scripts/lint
 
 format:
-	@scripts/setup test lint
+	@scripts/setup python lint
 	scripts/lint --fix
 
 bench: dev
-	@scripts/setup bench
+	@scripts/setup frameworks bench
 	$(VENV)/python -m bench $(ONLY)
 
 install: build

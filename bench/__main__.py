@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import explain, recording, status
+from bench import explain, library, recording, status
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -14,6 +14,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "relay": recording.relay,
     "day": recording.day,
     "explain": explain.scan,
+    "scope": library.cpp_scopes,
+    "drain": library.drain,
+    "python": library.python_scopes,
 }
 
 

@@ -8,7 +8,17 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(RE2_LIBRARY libre2.a REQUIRED)
+find_library(DEFLATE_LIBRARY libdeflate.a REQUIRED)
 find_path(EXPECTED_INCLUDE_DIR tl/expected.hpp REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 include_directories(SYSTEM ${EXPECTED_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
+
+# Optional. It comes with the CUDA toolkit, or from PyPI's nvidia-nvtx.
+if(GPUWHY_PYTHON OR GPUWHY_DEVELOP)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import nvidia; print(*nvidia.__path__, sep=';', end='')"
+                  OUTPUT_VARIABLE nvidia_packages ERROR_QUIET)
+endif()
+find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${nvidia_packages} ENV CUDA_HOME
+          PATHS /usr/local/cuda PATH_SUFFIXES cu13/include include)

@@ -1,7 +1,9 @@
-"""A small training job that needs nothing but Python: logistic regression on two noisy blobs."""
+"""Logistic regression in plain Python, with a common fault: each batch is made while training waits."""
 
 import math
 import random
+
+import gpuwhy
 
 FEATURES = 32
 Example = tuple[list[float], int]
@@ -12,6 +14,7 @@ def make_batch(size: int) -> list[Example]:
     return [([random.gauss(0.4 * y - 0.2, 1) for _ in range(FEATURES)], y) for y in labels]
 
 
+@gpuwhy.scope("train_step")
 def train_step(weights: list[float], batch: list[Example]) -> float:
     loss = 0.0
     for features, label in batch:
@@ -25,8 +28,10 @@ def train_step(weights: list[float], batch: list[Example]) -> float:
 def main() -> None:
     random.seed(0)
     weights = [0.0] * FEATURES
-    for step in range(300):
-        loss = train_step(weights, make_batch(512))
+    loader = (make_batch(512) for _ in range(300))
+    for step, batch in enumerate(gpuwhy.steps(loader)):
+        loss = train_step(weights, batch)
+        gpuwhy.metric("loss", loss)
         if step % 60 == 0:
             print(f"step {step:3}  loss {loss:.3f}")
 

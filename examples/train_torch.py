@@ -2,6 +2,8 @@
 
 import torch
 
+import gpuwhy
+
 
 def main() -> None:
     torch.manual_seed(0)
@@ -14,7 +16,7 @@ def main() -> None:
     ).to(device)
     optimizer = torch.optim.AdamW(model.parameters())
     for epoch in range(5):
-        for features, labels in loader:
+        for features, labels in gpuwhy.steps(loader):
             loss = torch.nn.functional.cross_entropy(model(features.to(device)), labels.to(device))
             optimizer.zero_grad()
             loss.backward()

@@ -1,7 +1,6 @@
 find_package(GTest REQUIRED)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
-find_path(NVML_INCLUDE_DIR nvml.h HINTS ${Python3_SITELIB}/nvidia/cu13/include NO_DEFAULT_PATH REQUIRED)
+find_path(NVML_INCLUDE_DIR nvml.h HINTS ${Python_SITELIB}/nvidia/cu13/include NO_DEFAULT_PATH REQUIRED)
 
 # The fake driver, and a second one that exports only what a driver of 2019 did.
 add_library(fake_nvml_objects OBJECT fake_nvml/scenario.cpp fake_nvml/system.cpp
@@ -26,7 +25,13 @@ add_executable(unit_tests ${unit_sources})
 target_compile_definitions(unit_tests PRIVATE TEST_LOGS="${CMAKE_CURRENT_SOURCE_DIR}/logs")
 target_compile_options(unit_tests PRIVATE -O0)  # compiles in a third of the time
 target_include_directories(unit_tests SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
-target_link_libraries(unit_tests PRIVATE gpuwhy_record gpuwhy_render GTest::gmock_main
+target_link_libraries(unit_tests PRIVATE gpuwhy_library gpuwhy_record gpuwhy_render GTest::gmock_main
                       ${RAPIDCHECK_LIBRARY})
 
-add_custom_target(test_programs DEPENDS unit_tests fake_nvml_current fake_nvml_old)
+# Uses the library as its users do.
+add_executable(instrumented programs/instrumented.cpp)
+target_link_libraries(instrumented PRIVATE gpuwhy::gpuwhy Threads::Threads)
+add_library(fake_nsight MODULE programs/fake_nsight.cpp)
+target_include_directories(fake_nsight SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
+
+add_custom_target(test_programs DEPENDS unit_tests instrumented fake_nsight fake_nvml_current fake_nvml_old)

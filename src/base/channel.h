@@ -13,6 +13,7 @@ namespace gpuwhy {
 class Channel {
  public:
   Channel() = default;
+  explicit Channel(int socket) : socket_(socket) {}
   static Result<std::pair<Channel, Channel>> make_pair();
 
   int fd() const { return socket_.get(); }
@@ -27,7 +28,6 @@ class Channel {
   std::optional<std::string> receive();
 
  private:
-  explicit Channel(int socket) : socket_(socket) {}
   std::optional<std::string> take_whole_message();
 
   Fd socket_;

@@ -26,6 +26,11 @@ constexpr Nanos from_seconds(double seconds) {
   return std::chrono::duration_cast<Nanos>(std::chrono::duration<double>(seconds));
 }
 
+// For totals of durations that are not negative.
+constexpr Nanos saturating_sum(Nanos a, Nanos b) {
+  return a > Nanos::max() - b ? Nanos::max() : a + b;
+}
+
 // The timeout for poll() that ends no sooner than `deadline`.
 inline int millis_until(Nanos deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now());

@@ -56,16 +56,29 @@ Result<Helper> start_helper(const HelperOptions& options,
   const pid_t pid = fork();
   const int fork_error = errno;
   if (pid == 0) {
-    if (options.own_session) setsid();
-    set_title(options.name);
-    std::vector<int> kept = options.kept_fds;
-    kept.push_back(channels->second.fd());
-    drop_descriptors(kept);
+    HelperOptions with_channel = options;
+    with_channel.kept_fds.push_back(channels->second.fd());
+    become_helper(with_channel);
     run_and_exit(body, channels->second);
   }
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   if (pid < 0) return fail_with_errno(std::string("cannot start ") + options.name, fork_error);
   return Helper{pid, std::move(channels->first)};
+}
+
+void become_helper(const HelperOptions& options) {
+  block_all_signals();
+  if (options.own_session) setsid();
+  set_title(options.name);
+  drop_descriptors(options.kept_fds);
+}
+
+std::thread quiet_thread(std::function<void()> body) {
+  struct Restore {
+    sigset_t mask = block_all_signals();
+    ~Restore() { pthread_sigmask(SIG_SETMASK, &mask, nullptr); }
+  } const restore;
+  return std::thread(std::move(body));
 }
 
 void allow_helper_titles(int argc, char** argv) {

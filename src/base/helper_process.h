@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <functional>
+#include <thread>
 #include <vector>
 
 #include "base/channel.h"
@@ -27,11 +28,17 @@ struct Helper {
 Result<Helper> start_helper(const HelperOptions& options,
                             const std::function<void(Channel&)>& body);
 
+// What `start_helper` does in its child, for a process that was started another way.
+void become_helper(const HelperOptions& options);
+
 // Lets helpers replace the command line that they inherit, so that `pkill -f train.py` misses them
 // and no copy of the user's arguments stays on show.
 void allow_helper_titles(int argc, char** argv);
 
 // Blocks every signal in this thread and those it starts, and returns the mask that was in force.
 sigset_t block_all_signals();
+
+// A thread that takes none of the signals meant for the program around it.
+std::thread quiet_thread(std::function<void()> body);
 
 }  // namespace gpuwhy

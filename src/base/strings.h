@@ -26,9 +26,8 @@ std::optional<std::string_view> value_after(std::string_view lines, std::string_
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
-  if (error != std::errc() || end != last) return std::nullopt;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
   return number;
 }
 

@@ -17,6 +17,8 @@ std::string format_bytes(double bytes) {
 
 std::string format_duration(Nanos duration) {
   const double seconds = to_seconds(duration);
+  if (seconds > 0 && seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
+  if (seconds > 0 && seconds < 0.09995) return fmt::format("{:.3g} ms", seconds * 1000);
   if (seconds < 0.9995) return fmt::format("{:.0f} ms", seconds * 1000);
   if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
   const auto whole = std::llround(seconds);
@@ -26,6 +28,7 @@ std::string format_duration(Nanos duration) {
 }
 
 std::string format_energy(double joules) {
+  if (joules < 10) return fmt::format("{:.2g} J", joules);
   if (joules < 1e3) return fmt::format("{:.0f} J", joules);
   if (joules < 1e6) return fmt::format("{:.1f} kJ", joules / 1e3);
   return fmt::format("{:.2f} kWh", joules / 3.6e6);

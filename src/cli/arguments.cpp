@@ -22,7 +22,7 @@ void add_duration(CLI::App& command, const std::string& flag, Nanos& target, Nan
       throw CLI::ValidationError(flag, "give a time such as 500ms or 2s");
     }
     const double seconds = millis ? *number / 1000 : *number;
-    if (!(seconds >= to_seconds(least) && seconds <= 3600)) {
+    if (std::isnan(seconds) || seconds < to_seconds(least) || seconds > 3600) {
       throw CLI::ValidationError(flag, "must be from " + format_duration(least) + " to an hour");
     }
     target = from_seconds(seconds);
@@ -62,14 +62,47 @@ CLI::App* add_status(CLI::App& app, StatusArguments& arguments) {
   return command;
 }
 
+void add_recording(CLI::App& command, RunArguments& arguments) {
+  command
+      .add_option("-o,--output", arguments.output,
+                  "Make the run's folder here (default gpuwhy-runs)")
+      ->type_name("DIR");
+  add_sampling(command, arguments.sampling);
+  command
+      .add_option("--max-detail", arguments.max_detail_bytes,
+                  "Room for single scopes and steps (default 256MiB)")
+      ->type_name("SIZE")
+      ->envname("GPUWHY_MAX_DETAIL")
+      ->transform(CLI::Validator(CLI::AsSizeValue(false)).description(""))
+      ->check(CLI::Validator(CLI::Range(uint64_t{1} << 20, uint64_t{1} << 50)).description(""));
+}
+
+// What the library starts; not for people.
+CLI::App* add_record_parent(CLI::App& app, RunArguments& arguments, std::string& socket_name) {
+  CLI::App* command = app.add_subcommand("record-parent")->group("");
+  add_recording(*command, arguments);
+  command->add_option("--socket", socket_name)->required();
+  command->add_option("--library")->required()->check(CLI::IsMember({GPUWHY_VERSION}));
+  return command;
+}
+
+CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("export", "Print a recording's readings and metrics as CSV");
+  command->add_option("RUN", arguments.run, "A run's folder, or its recording")
+      ->type_name("")
+      ->required();
+  command->add_flag("--steps", arguments.steps, "Print its steps instead");
+  command->add_flag("--json", arguments.json, "Print each row as a JSON array");
+  return command;
+}
+
 CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("run", "Run a job, record it, and say what happened to it");
-  command
-      ->add_option("-o,--output", arguments.output,
-                   "Make the run's folder here (default gpuwhy-runs)")
-      ->type_name("DIR");
-  add_sampling(*command, arguments.sampling);
+  add_recording(*command, arguments);
+  add_duration(*command, "--hang-notice", arguments.hang_notice_after, 5s,
+               "Say so when steps have stopped for this long (default 180s)");
   command->add_flag("--direct-output", arguments.direct_output,
                     "Leave the job's output untouched and unread");
 
@@ -136,6 +169,11 @@ int main(int argc, char** argv) {
 
   const CLI::App* explain_command = add_explain(app, explain_arguments);
 
+  ExportArguments export_arguments;
+  const CLI::App* export_command = add_export(app, export_arguments);
+  std::string socket_name;
+  const CLI::App* record_parent_command = add_record_parent(app, run_arguments, socket_name);
+
   if (implies_status(words)) words.insert(words.begin(), "status");
   if (words.front() == "run") run_arguments.command = take_job(*run_command, words);
   try {
@@ -152,6 +190,8 @@ int main(int argc, char** argv) {
   if (*run_command) return run(run_arguments);
   if (*report_command) return report(report_arguments);
   if (*explain_command) return explain(explain_arguments);
+  if (*export_command) return export_table(export_arguments);
+  if (*record_parent_command) return record_parent(run_arguments, socket_name);
   return status(status_arguments);
 }
 

@@ -34,6 +34,8 @@ struct RunArguments {
   SamplingArguments sampling;
   std::string output = "gpuwhy-runs";
   bool direct_output = false;
+  uint64_t max_detail_bytes = 256 << 20;
+  Nanos hang_notice_after = 3min;
   std::vector<std::string> command;
 };
 
@@ -47,9 +49,17 @@ struct ExplainArguments {
   bool json = false;
 };
 
+struct ExportArguments {
+  std::string run;
+  bool steps = false;
+  bool json = false;
+};
+
+int export_table(const ExportArguments& arguments);
 int explain(const ExplainArguments& arguments);
 int status(const StatusArguments& arguments);
 int run(const RunArguments& arguments);
+int record_parent(const RunArguments& arguments, const std::string& socket_name);
 int report(const ReportArguments& arguments);
 
 // Parses the command line and runs the command.

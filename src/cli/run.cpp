@@ -1,24 +1,52 @@
 #include <unistd.h>
 
+#include "backends/host/memory_cgroup.h"
+#include "backends/host/proc.h"
+#include "base/helper_process.h"
+
 #include "cli/commands.h"
 #include "record/supervisor.h"
 #include "render/verdict.h"
 
 namespace gpuwhy::cli {
+namespace {
 
-int run(const RunArguments& arguments) {
+RecordOptions record_options(const RunArguments& arguments) {
   const auto conclude = [style = Style::of(STDERR_FILENO)](const Run& run,
                                                            const std::string& folder) {
     const Verdict verdict = judge(run);
     const Result<> saved = folder.empty() ? Result<>() : save_verdict(verdict, folder);
     return Conclusion{verdict_text(verdict, folder, style), saved ? "" : saved.error()};
   };
-  supervise({.command = arguments.command,
-             .parent_folder = arguments.output,
-             .interval = arguments.sampling.interval,
-             .sampler = {.roots = arguments.sampling.roots, .read_commands = false},
-             .conclude = conclude},
-            !arguments.direct_output);
+  return {.command = arguments.command,
+          .parent_folder = arguments.output,
+          .interval = arguments.sampling.interval,
+          .detail_limit_bytes = arguments.max_detail_bytes,
+          .hang_notice_after = arguments.hang_notice_after,
+          .sampler = {.roots = arguments.sampling.roots},
+          .conclude = conclude};
+}
+
+}  // namespace
+
+int run(const RunArguments& arguments) {
+  supervise(record_options(arguments), !arguments.direct_output);
+}
+
+int record_parent(const RunArguments& arguments, const std::string& socket_name) {
+  RecordOptions options = record_options(arguments);
+  StartedJob job{.pid = getppid(), .time = now(), .unix_time = read_clock(CLOCK_REALTIME)};
+  options.command = read_arguments("/proc", job.pid);
+  if (options.command.empty()) options.command = {"program"};
+  MemoryCgroup(options.sampler.roots).read(job.before_start);
+
+  // The program must find no child of ours when it waits for its own.
+  if (const pid_t child = fork(); child != 0) return child > 0 ? exit_done : exit_failed;
+  become_helper({"gpuwhy-recorder", {recorder_channel_fd, recorder_listener_fd}});
+  job.listener.emplace(Fd(recorder_listener_fd), socket_name);
+  Channel owner(recorder_channel_fd);
+  record_job(options, std::move(job), owner);
+  return exit_done;
 }
 
 }  // namespace gpuwhy::cli

@@ -3,12 +3,19 @@
 #include <thread>
 
 #include "base/environment.h"
+#include "base/secrets.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "sampler/probe.h"
 
 namespace gpuwhy::cli {
 namespace {
+
+std::string masked_command(const std::vector<std::string>& arguments) {
+  const auto masked = mask_arguments(arguments);
+  // A process that sets its own title has one argument, which needs no quotes.
+  return valid_utf8(masked.size() == 1 ? masked[0] : shell_line(masked));
+}
 
 std::string render(const Snapshot& snapshot, const StatusArguments& arguments, bool is_first) {
   if (arguments.json) {
@@ -32,7 +39,9 @@ std::string render(const Snapshot& snapshot, const StatusArguments& arguments, b
 
 int status(const StatusArguments& arguments) {
   if (arguments.list_metrics) return print(catalog_markdown()) ? exit_done : exit_failed;
-  Probe probe({.roots = arguments.sampling.roots, .hang_after = arguments.timeout * 4 / 5});
+  Probe probe({.roots = arguments.sampling.roots,
+               .describe_command = masked_command,
+               .hang_after = arguments.timeout * 4 / 5});
   const Nanos interval = arguments.sampling.interval;
   Snapshot snapshot = probe.sample(Depth::settled, arguments.timeout);
   Nanos next = now();
@@ -41,7 +50,7 @@ int status(const StatusArguments& arguments) {
     if (!arguments.watch || shown == arguments.count) break;
     next = std::max(next + interval, now());
     std::this_thread::sleep_for(next - now());
-    snapshot = probe.sample(Depth::routine, interval * 3 / 4);
+    snapshot = probe.sample(Depth::routine, patience_for(interval));
   }
   return has_fault(snapshot) ? exit_faulty_device : exit_done;
 }

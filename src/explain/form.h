@@ -70,6 +70,7 @@ std::vector<Form> setup_forms();
 std::vector<Form> mismatch_forms();
 std::vector<Form> kernel_forms();
 std::vector<Form> collective_forms();
+std::vector<Form> library_error_forms();
 
 inline std::vector<Form> of_kind(FailureKind kind, std::vector<Form> forms) {
   for (Form& form : forms) form.kind = kind;

@@ -176,7 +176,9 @@ std::string own_frame(const std::vector<LogLine>& lines, size_t at) {
   static const Pattern frame(R"(^\s*File "[^"]+", line \d+)");
   static const Pattern installed(R"(-packages[/\\]|[/\\]lib[/\\]python\d|"<)");
   const LogLine& line = lines[at];
-  for (size_t i = at, since_frame = 0; i-- > 0 && since_frame < 6 && at - i < 200;) {
+  for (size_t back = 1, since_frame = 0; back <= std::min<size_t>(at, 200) && since_frame < 6;
+       ++back) {
+    const size_t i = at - back;
     if (!line.same_writer(lines[i])) continue;
     const std::string_view body = lines[i].body();
     if (contains(body.substr(0, 200), "Traceback (most")) break;
@@ -216,8 +218,8 @@ std::optional<Sighting> read_sighting(const std::vector<LogLine>& lines,
                       : sighting.kind == FailureKind::none         ? Weight::hint
                                                                    : Weight::specific;
   }
-  for (size_t i = hit.line + 1; i-- > 0 && hit.line - i < 40 && !sighting.time;) {
-    sighting.time = time_of(lines[i].text);
+  for (size_t back = 0; back <= std::min<size_t>(hit.line, 40) && !sighting.time; ++back) {
+    sighting.time = time_of(lines[hit.line - back].text);
   }
   sighting.frame = own_frame(lines, hit.line - (sighting.lines.size() - own_lines));
   sighting.lines.front().is_warning |= line.is_warning;
@@ -250,8 +252,8 @@ void find_sightings(const std::vector<LogLine>& lines,
 
 std::vector<std::string> anchors() {
   // Exceptions of every kind are looked at too, in case a colour or a line break splits a phrase.
-  std::vector<std::string> all{"RuntimeError", "MemoryError", "ValueError", "MaxAllocSize",
-                               "\"MESSAGE\":["};
+  std::vector<std::string> all{"RuntimeError", "MemoryError", "ValueError",
+                               "MaxAllocSize", "  what():  ", "\"MESSAGE\":["};
   for (const Form& form : all_forms()) {
     for (const std::string& phrase : form.phrases) {
       // One break leaves one half of a long phrase whole.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/activity.h"
 #include "model/cuda_order.h"
 #include "model/series.h"
 #include "model/snapshot.h"
@@ -52,7 +53,7 @@ struct Tenant {
   PerMetric<TenantMetric, Series> series;
 };
 
-struct XidEvent {
+struct RecordedXid {
   Nanos time{};
   int code = 0;
   int64_t count = 1;  // since the sample before
@@ -70,7 +71,7 @@ struct RecordedDevice {
   PerMetric<Metric, Series> series;
   Series process_count;  // a gap where the list could not be read
   std::deque<Tenant> tenants;
-  std::vector<XidEvent> xids;
+  std::vector<RecordedXid> xids;
   std::vector<StateChange> states;
 };
 
@@ -93,9 +94,13 @@ struct Run {
   std::deque<RecordedDevice> devices;
   PerMetric<HostMetric, Series> host;
   PerMetric<JobMetric, Series> job;
+  std::deque<ProcessActivity> processes;  // those that used the library
   OutputExcerpt excerpt;
   std::string launcher;            // a program in the job that starts work outside its tree
   std::vector<std::string> notes;  // whatever was lost or could not be read
+
+  // A recording that simply stops was killed with its job.
+  bool ended_badly() const { return exit ? exit->exit_code != 0 : !still_recording; }
 
   Span span() const { return {start.time, exit && !stopped_early ? exit->time : last_time}; }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ struct Track {
   TrackId parent = 0;
   std::string name;
   std::string counter_unit;  // empty for a track of slices
+  int pid = 0;               // if it is a process's own track,
+  int thread = 0;            // or that of one of its threads
 };
 
 // The values are Perfetto's.
@@ -45,6 +48,11 @@ struct Event {
   }
   std::string text(std::string_view key) const { return find<std::string>(key).value_or(""); }
   std::optional<int64_t> integer(std::string_view key) const { return find<int64_t>(key); }
+
+  // Bounded, so that adding two from a damaged trace cannot overflow.
+  Nanos nanos(std::string_view key) const {
+    return Nanos(std::clamp<int64_t>(integer(key).value_or(0), 0, (int64_t{1} << 62) - 1));
+  }
 };
 
 }  // namespace gpuwhy::perfetto

@@ -19,7 +19,11 @@ namespace clock_snapshot {
 inline constexpr Tag clock = 1, primary = 2, clock_id = 1, clock_time = 2;
 }
 namespace track {
-inline constexpr Tag uuid = 1, name = 2, parent = 5, counter = 8, counter_unit_name = 6;
+inline constexpr Tag uuid = 1, name = 2, process = 3, thread = 4, parent = 5, counter = 8,
+                     counter_unit_name = 6;
+}
+namespace owner {
+inline constexpr Tag pid = 1, thread = 2, thread_name = 5, process_name = 6;
 }
 namespace event {
 inline constexpr Tag annotation = 4, type = 9, track = 11, name = 23, integer_value = 30,

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <protozero/pbf_writer.hpp>
+#include <random>
 
 #include "base/text.h"
 #include "perfetto/fields.h"
@@ -26,9 +27,12 @@ void add_annotation(pbf_writer& event, const Annotation& annotation) {
 
 }  // namespace
 
-// Ids are kept to six bytes, since each of millions of packets carries one.
-PacketWriter::PacketWriter(uint64_t seed)
-    : sequence_((seed >> 44) + 2), last_track_(seed % (uint64_t{1} << 41)) {}
+// Ids are kept short, since each of millions of packets carries two.
+PacketWriter::PacketWriter(Content content) {
+  std::random_device entropy;
+  sequence_ = 2 * (entropy() % (1 << 19) + 1) + (content == Content::detail ? 1 : 0);
+  last_track_ = std::uniform_int_distribution<TrackId>(0, TrackId{1} << 41)(entropy);
+}
 
 template <class Fill>
 void PacketWriter::packet(const Fill& fill) {
@@ -56,18 +60,64 @@ void PacketWriter::clocks(Nanos boot_time, Nanos unix_time, Nanos monotonic_time
   });
 }
 
+void PacketWriter::describe(Track& track) {
+  if (track.id == 0) track.id = ++last_track_;
+  const std::string name = valid_utf8(track.name);
+  packet([&](pbf_writer& message) {
+    pbf_writer body(message, field::packet::track_descriptor);
+    body.add_uint64(field::track::uuid, track.id);
+    if (track.parent != 0) body.add_uint64(field::track::parent, track.parent);
+    if (track.pid != 0) {
+      pbf_writer owner(body, track.thread != 0 ? field::track::thread : field::track::process);
+      owner.add_int32(field::owner::pid, track.pid);
+      if (track.thread != 0) owner.add_int32(field::owner::thread, track.thread);
+      owner.add_string(track.thread != 0 ? field::owner::thread_name : field::owner::process_name,
+                       name);
+      return;
+    }
+    body.add_string(field::track::name, name);
+    if (track.counter_unit.empty()) return;
+    pbf_writer(body, field::track::counter)
+        .add_string(field::track::counter_unit_name, track.counter_unit);
+  });
+}
+
 TrackId PacketWriter::add_track(TrackId parent, std::string_view name,
                                 std::string_view counter_unit) {
-  packet([&](pbf_writer& message) {
-    pbf_writer track(message, field::packet::track_descriptor);
-    track.add_uint64(field::track::uuid, ++last_track_);
-    if (parent != 0) track.add_uint64(field::track::parent, parent);
-    track.add_string(field::track::name, valid_utf8(name));
-    if (counter_unit.empty()) return;
-    pbf_writer(track, field::track::counter)
-        .add_string(field::track::counter_unit_name, counter_unit.data(), counter_unit.size());
-  });
-  return last_track_;
+  Track track{
+      .parent = parent, .name = std::string(name), .counter_unit = std::string(counter_unit)};
+  describe(track);
+  return track.id;
+}
+
+// Sizes are worked out beforehand, where pbf_writer would move each message once it knew its own.
+void PacketWriter::slice(TrackId track, Nanos begin, Nanos end, std::string_view name) {
+  using protozero::length_of_varint;
+  const size_t start = bytes_.size();
+  bytes_.resize(start + 128 + name.size());
+  char* out = &bytes_[start];
+  const auto put = [&](field::Tag tag, uint32_t wire_type, uint64_t value) {
+    out += protozero::add_varint_to_buffer(out, tag << 3 | wire_type);
+    out += protozero::add_varint_to_buffer(out, value);
+  };
+  const auto put_packet = [&](EventType type, Nanos time, std::string_view text) {
+    const size_t text_size = text.empty() ? 0 : 2 + length_of_varint(text.size()) + text.size();
+    const size_t event_size = 3 + length_of_varint(track) + text_size;
+    put(field::trace::packet, 2,
+        3 + length_of_varint(sequence_) + length_of_varint(time.count()) +
+            length_of_varint(event_size) + event_size);
+    put(field::packet::sequence, 0, sequence_);
+    put(field::packet::timestamp, 0, time.count());
+    put(field::packet::track_event, 2, event_size);
+    put(field::event::type, 0, static_cast<uint64_t>(type));
+    put(field::event::track, 0, track);
+    if (text.empty()) return;
+    put(field::event::name, 2, text.size());
+    out += text.copy(out, text.size());
+  };
+  put_packet(EventType::begin, begin, name);
+  put_packet(EventType::end, end, {});
+  bytes_.resize(out - bytes_.data());
 }
 
 void PacketWriter::counter(TrackId track, Nanos time, double value) {

@@ -1,9 +1,10 @@
 #include "perfetto/reader.h"
 
+#include <libdeflate.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include <memory>
 #include <protozero/pbf_reader.hpp>
 
 #include "base/text.h"
@@ -62,6 +63,12 @@ Track read_track(pbf_reader message) {
       case bytes(field::track::name):
         track.name = valid_utf8(message.get_string());
         break;
+      case bytes(field::track::process):
+        if (pbf_reader process = message.get_message();
+            process.next(field::owner::pid, pbf_wire_type::varint)) {
+          track.pid = process.get_int32();
+        }
+        break;
       case bytes(field::track::counter):
         if (pbf_reader counter = message.get_message();
             counter.next(field::track::counter_unit_name, pbf_wire_type::length_delimited)) {
@@ -117,6 +124,9 @@ class Decoder {
     std::optional<pbf_reader> event;
     while (packet.next()) {
       switch (packet.tag_and_type()) {
+        case varint(field::packet::sequence):
+          if (packet.get_uint32() % 2 == 1 && !wants_detail_) return;
+          break;
         case varint(field::packet::timestamp):
           time = packet.get_uint64();
           break;
@@ -143,16 +153,15 @@ class Decoder {
   }
 
   bool read_compressed(protozero::data_view deflated) {
-    int status = Z_BUF_ERROR;
-    uLongf size = 0;
-    for (size_t room = size_t{1} << 20; status == Z_BUF_ERROR && room <= largest_packet;
-         room *= 4) {
+    libdeflate_result status = LIBDEFLATE_INSUFFICIENT_SPACE;
+    size_t size = 0;
+    for (size_t room = size_t{1} << 20;
+         status == LIBDEFLATE_INSUFFICIENT_SPACE && room <= largest_packet; room *= 4) {
       inflated_.resize(std::max(room, inflated_.size()));
-      size = room;
-      status = uncompress(reinterpret_cast<Bytef*>(inflated_.data()), &size,
-                          reinterpret_cast<const Bytef*>(deflated.data()), deflated.size());
+      status = libdeflate_zlib_decompress(inflater_.get(), deflated.data(), deflated.size(),
+                                          inflated_.data(), room, &size);
     }
-    if (status != Z_OK) return false;
+    if (status != LIBDEFLATE_SUCCESS) return false;
     pbf_reader packets(inflated_.data(), size);
     while (packets.next(field::trace::packet, pbf_wire_type::length_delimited)) {
       read_packet(packets.get_message(), true);
@@ -195,6 +204,9 @@ class Decoder {
   }
 
   Visitor& visitor_;
+  bool wants_detail_ = visitor_.wants_detail();
+  std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater_{
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
   std::string inflated_;
   size_t bad_packets_ = 0;
 };

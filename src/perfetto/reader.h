@@ -14,6 +14,9 @@ class Visitor {
 
   // Asked after each packet of the file.
   virtual bool wants_more() const = 0;
+
+  // See PacketWriter::Content.
+  virtual bool wants_detail() const { return false; }
 };
 
 struct Damage {

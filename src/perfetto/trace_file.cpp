@@ -1,9 +1,10 @@
 #include "perfetto/trace_file.h"
 
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include <memory>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
@@ -32,35 +33,46 @@ std::string cover(size_t hidden) {
   return head;
 }
 
-void append_deflated(std::string& out, std::string_view packets, int level) {
-  uLongf size = compressBound(packets.size());
-  std::string deflated(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(deflated.data()), &size,
-                reinterpret_cast<const Bytef*>(packets.data()), packets.size(), level) != Z_OK) {
+using Compressor = std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)>;
+
+void append_deflated(std::string& out, std::string_view packets, libdeflate_compressor* compressor,
+                     bool is_detail) {
+  std::string deflated(packets.size(), '\0');
+  const size_t size = compressor == nullptr
+                          ? 0
+                          : libdeflate_zlib_compress(compressor, packets.data(), packets.size(),
+                                                     deflated.data(), deflated.size());
+  if (size == 0) {
     out += packets;
     return;
   }
   protozero::pbf_writer trace(out);
-  protozero::pbf_writer(trace, field::trace::packet)
-      .add_bytes(field::packet::compressed_packets, deflated.data(), size);
+  protozero::pbf_writer packet(trace, field::trace::packet);
+  if (is_detail) packet.add_uint32(field::packet::sequence, 1);
+  packet.add_bytes(field::packet::compressed_packets, deflated.data(), size);
 }
 
 flock whole_file(short type) { return {.l_type = type, .l_whence = SEEK_SET}; }
 
-}  // namespace
-
-std::string compress_packets(std::string_view packets, int level) {
+// Detail is compressed for speed, and the rest for size.
+std::string compress_packets(std::string_view packets, bool is_detail) {
+  const Compressor compressor(libdeflate_alloc_compressor(is_detail ? 1 : 6),
+                              libdeflate_free_compressor);
   constexpr size_t most_per_packet = size_t{400} << 10;  // Perfetto's limit is 512 KB
   std::string out;
   protozero::pbf_reader reader(packets.data(), packets.size());
   while (!packets.empty()) {
     while (packets.size() - reader.length() < most_per_packet && reader.next()) reader.skip();
     const size_t taken = packets.size() - reader.length();
-    append_deflated(out, packets.substr(0, taken), level);
+    append_deflated(out, packets.substr(0, taken), compressor.get(), is_detail);
     packets.remove_prefix(taken);
   }
   return out;
 }
+
+Result<> as_result(int error) { return error == 0 ? Result<>() : fail(errno_text(error)); }
+
+}  // namespace
 
 Result<TraceFile> TraceFile::create(const std::string& path) {
   Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
@@ -82,15 +94,39 @@ Result<> TraceFile::append(std::string_view packets) {
     error = append_raw(packets);  // stays plain, so that the format's version can be seen
   } else if (packets.size() >= segment_bytes) {
     error = compress_segment();
-    if (error == 0) error = append_raw(compress_packets(packets, Z_BEST_SPEED));
+    if (error == 0) error = append_raw(compress_packets(packets, false));
   } else if (!packets.empty()) {
     if (segment_.empty()) error = open_segment();
     if (error == 0) error = append_raw(packets);
     if (error == 0) segment_ += packets;
     if (error == 0 && segment_.size() >= segment_bytes) error = compress_segment();
   }
-  if (error != 0) return fail(errno_text(error));
-  return {};
+  return as_result(error);
+}
+
+Result<> TraceFile::append_skippable(std::string_view packets) {
+  if (packets.size() < segment_bytes / 8) return append(packets);
+  // A short segment is left plain, since the syncs of compressing it would hold up the stream.
+  if (segment_.size() < segment_bytes / 4) segment_.clear();
+  const size_t start = size_;
+  int error = compress_segment();
+  if (error == 0) error = append_raw(compress_packets(packets, true));
+  // Starts the disk on it, so that the next sync is short.
+  sync_file_range(file_.get(), static_cast<off_t>(start / 4096 * 4096), 0, SYNC_FILE_RANGE_WRITE);
+  return as_result(error);
+}
+
+Result<> TraceFile::append_file(const std::string& path) {
+  const Fd other(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!other) return fail_with_errno(path);
+  segment_.clear();
+  std::string block(1 << 20, '\0');
+  while (true) {
+    const ssize_t size = read(other.get(), block.data(), block.size());
+    if (size <= 0) return as_result(size == 0 ? 0 : errno);
+    if (const int error = append_raw({block.data(), static_cast<size_t>(size)}))
+      return as_result(error);
+  }
 }
 
 void TraceFile::sync() const { fdatasync(file_.get()); }
@@ -127,8 +163,9 @@ int TraceFile::open_segment() {
 //   [marker deflated cover ...] deflated a second copy is written where nobody reads
 //   marker deflated [... deflated]       the marker is restored, and the file is cut
 int TraceFile::compress_segment() {
+  if (segment_.empty()) return 0;
   const std::string plain = std::exchange(segment_, {});
-  const std::string deflated = compress_packets(plain, Z_DEFAULT_COMPRESSION);
+  const std::string deflated = compress_packets(plain, false);
   if (deflated.size() + cover_bytes > plain.size()) return 0;
   const size_t body = marker_offset_ + cover_bytes;
 

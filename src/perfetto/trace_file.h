@@ -22,6 +22,12 @@ class TraceFile {
   // `packets` must be whole. After an error the file ends with the last whole append.
   Result<> append(std::string_view packets);
 
+  // The same for a detail writer's packets, which come in bulk and which a reader may pass over.
+  Result<> append_skippable(std::string_view packets);
+
+  // Another trace, whole.
+  Result<> append_file(const std::string& path);
+
   // Guards against the loss of the machine.
   void sync() const;
 
@@ -45,8 +51,5 @@ class TraceFile {
 };
 
 bool is_being_written(int fd);
-
-// Whole packets, deflated into compressed_packets of a size that Perfetto accepts.
-std::string compress_packets(std::string_view packets, int level);
 
 }  // namespace gpuwhy::perfetto

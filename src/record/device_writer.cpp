@@ -50,7 +50,7 @@ void DeviceWriter::write_xids(const std::vector<XidCount>& xids) {
     written = total;
     if (total.last_time < job_start_) continue;
     counters_.write(total.last_time,
-                    format::to_event(XidEvent{total.last_time, total.code, count}));
+                    format::to_event(RecordedXid{total.last_time, total.code, count}));
   }
 }
 

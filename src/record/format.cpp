@@ -29,10 +29,6 @@ std::optional<int> small(const Event& event, const char* key) {
 
 bool flag(const Event& event, const char* key) { return event.integer(key).value_or(0) != 0; }
 
-Nanos nanos(const Event& event, const char* key) {
-  return Nanos(std::clamp<int64_t>(event.integer(key).value_or(0), 0, int64_t{1} << 62));
-}
-
 }  // namespace
 
 Event to_event(const JobStart& start) {
@@ -56,8 +52,8 @@ std::optional<int64_t> version_of(const Event& start) { return start.integer("fo
 
 JobStart read_start(const Event& event) {
   JobStart start{.time = event.time,
-                 .unix_time = nanos(event, "unix_time_ns"),
-                 .interval = std::clamp<Nanos>(nanos(event, "interval_ns"), 1ms, 24h),
+                 .unix_time = event.nanos("unix_time_ns"),
+                 .interval = std::clamp<Nanos>(event.nanos("interval_ns"), 1ms, 24h),
                  .hostname = event.text("hostname"),
                  .command = event.text("command"),
                  .pid = small(event, "pid").value_or(0),
@@ -84,8 +80,8 @@ JobExit read_exit(const Event& event) {
   return {.time = event.time,
           .exit_code = small(event, "exit_code"),
           .signal = small(event, "signal"),
-          .user_time = nanos(event, "user_time_ns"),
-          .system_time = nanos(event, "system_time_ns"),
+          .user_time = event.nanos("user_time_ns"),
+          .system_time = event.nanos("system_time_ns"),
           .peak_rss_bytes = static_cast<double>(event.integer("peak_rss_bytes").value_or(0))};
 }
 
@@ -145,13 +141,13 @@ StateChange read_state(const Event& event) {
           event.text("problem")};
 }
 
-Event to_event(const XidEvent& xid) {
+Event to_event(const RecordedXid& xid) {
   return {.time = xid.time,
           .name = name::xid,
           .annotations = {number("code", xid.code), number("count", xid.count)}};
 }
 
-XidEvent read_xid(const Event& event) {
+RecordedXid read_xid(const Event& event) {
   return {event.time, small(event, "code").value_or(0), small(event, "count").value_or(1)};
 }
 

@@ -9,17 +9,9 @@
 #include "base/files.h"
 #include "base/helper_process.h"
 #include "base/strings.h"
-#include "base/units.h"
 #include "base/wire.h"
 
 namespace gpuwhy {
-namespace {
-
-Nanos to_nanos(timeval time) {
-  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
-}
-
-}  // namespace
 
 Inheritance::Inheritance() : mask_(block_all_signals()) {
   const struct sigaction by_default{};  // if SIGCHLD were ignored, the job's status would be lost
@@ -70,19 +62,6 @@ tl::expected<pid_t, int> spawn_job(const std::vector<std::string>& command,
   if (TEMP_FAILURE_RETRY(read(failure->read_end.get(), &error, sizeof error)) <= 0) return pid;
   waitpid(pid, nullptr, 0);
   return tl::unexpected(error);
-}
-
-JobExit describe_exit(int wait_status, const rusage& usage) {
-  JobExit exit{.time = now(),
-               .user_time = to_nanos(usage.ru_utime),
-               .system_time = to_nanos(usage.ru_stime),
-               .peak_rss_bytes = static_cast<double>(usage.ru_maxrss) * kib};
-  if (WIFSIGNALED(wait_status)) {
-    exit.signal = WTERMSIG(wait_status);
-  } else {
-    exit.exit_code = WEXITSTATUS(wait_status);
-  }
-  return exit;
 }
 
 void exit_like(const JobExit& exit) {

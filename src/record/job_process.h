@@ -1,6 +1,5 @@
 #pragma once
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <csignal>
@@ -9,7 +8,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "model/run.h"
+#include "model/job_exit.h"
 
 namespace gpuwhy {
 
@@ -38,8 +37,6 @@ class Inheritance {
 // Returns once the program is running, or with an errno. `prepare` runs between fork and exec.
 tl::expected<pid_t, int> spawn_job(const std::vector<std::string>& command,
                                    const std::function<void()>& prepare);
-
-JobExit describe_exit(int wait_status, const rusage& usage);
 
 // Ends this process as the job ended, by the same signal if need be.
 [[noreturn]] void exit_like(const JobExit& exit);

@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "perfetto/reader.h"
 #include "perfetto/trace_file.h"
+#include "record/activity_format.h"
 #include "record/format.h"
 
 namespace gpuwhy {
@@ -58,6 +59,9 @@ class Loader : public perfetto::Visitor {
       }
     } else if (group.is_job || group.is_host) {
       on_job_event(event);
+    } else if (event.name == format::name::process || group.process != nullptr) {
+      if (group.process == nullptr) group.process = &run_.processes.emplace_back();
+      format::read_activity(event, *group.process);
     } else if (group.parent == 0) {
       on_device_event(event, group);
     } else {
@@ -101,6 +105,7 @@ class Loader : public perfetto::Visitor {
     bool is_host = false;
     RecordedDevice* device = nullptr;
     Tenant* tenant = nullptr;
+    ProcessActivity* process = nullptr;
   };
 
   // Null for the counters that no verdict reads, such as a MIG instance's.

@@ -10,8 +10,13 @@ OutputWatch::OutputWatch(const std::vector<NamedTap>& taps) {
   for (auto tap = taps.rbegin(); tap != taps.rend(); ++tap) streams_.push_back({*tap});
 }
 
+void OutputWatch::add_text(const std::string& name, std::string_view text) {
+  if (!text.empty()) streams_.emplace_back(Stream{{nullptr, name}}).scanner.feed(text);
+}
+
 void OutputWatch::drain() {
   for (Stream& stream : streams_) {
+    if (stream.source.tap == nullptr) continue;
     stream.source.tap->drain(
         [&](std::string_view bytes) {
           stream.scanner.feed(bytes);

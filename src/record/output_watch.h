@@ -22,6 +22,9 @@ class OutputWatch {
 
   void drain();
 
+  // A whole text that did not come through a tap.
+  void add_text(const std::string& name, std::string_view text);
+
   // The lines that now best explain a failure, if they have changed. They may change to none.
   std::optional<OutputExcerpt> news(bool is_over);
 

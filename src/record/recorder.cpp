@@ -4,26 +4,23 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "backends/host/memory_cgroup.h"
-#include "backends/host/process_tree.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/wire.h"
-#include "perfetto/trace_file.h"
 #include "record/format.h"
+#include "record/job_sampler.h"
 #include "record/loader.h"
-#include "record/recording_writer.h"
-#include "record/run_folder.h"
+#include "record/recording_file.h"
+#include "record/scopes/scope_recorder.h"
 #include "sampler/probe.h"
 
 namespace gpuwhy {
 namespace {
 
-constexpr Nanos sync_period = 30s;
-
 // A driver that is not kept loaded takes seconds to start, which is no hang.
 constexpr Nanos driver_start_allowance = 10s;
+constexpr size_t detail_batch_bytes = 256 << 10;
 
 JobStart describe_start(const RecordOptions& options, const StartedJob& job) {
   Snapshot host;
@@ -38,17 +35,17 @@ JobStart describe_start(const RecordOptions& options, const StartedJob& job) {
           .in_pid_namespace = host.in_pid_namespace};
 }
 
-std::set<int> with_self(std::set<int> helpers) {
+ProcessTree tree_of(const StartedJob& job) {
+  std::set<int> helpers = job.helpers;
   helpers.insert(getpid());
-  return helpers;
+  return {job.pid, job.supervisor, helpers};
 }
 
 // Why some GPU is not being recorded, if a hang or a crash is the cause.
 std::optional<std::string> sampling_trouble(const Snapshot& snapshot) {
   for (const DriverInfo& driver : snapshot.drivers) {
-    if (driver.state == DriverState::unresponsive || driver.state == DriverState::failed) {
+    if (driver.state == DriverState::unresponsive || driver.state == DriverState::failed)
       return driver.problem;
-    }
   }
   for (const DeviceSnapshot& device : snapshot.devices) {
     if (device.state == DeviceState::unresponsive) {
@@ -60,193 +57,170 @@ std::optional<std::string> sampling_trouble(const Snapshot& snapshot) {
 
 class Recorder {
  public:
-  Recorder(const RecordOptions& options, const StartedJob& job, Channel& supervisor)
+  Recorder(const RecordOptions& options, StartedJob job, Probe& probe, Channel& owner)
       : options_(options),
-        supervisor_(supervisor),
+        owner_(owner),
+        probe_(probe),
         taps_(job.taps),
         output_(job.taps),
-        cgroup_(options.sampler.roots),
-        probe_(options.sampler),
-        tree_(job.pid, job.supervisor, with_self(job.helpers)) {
-    probe_.request(Depth::routine, patience());  // first, to see the GPUs before the job does
-    start_ = describe_start(options, job);
-    writer_.emplace(start_);
-    writer_->write_job(start_.time, job.before_start);
-    open_file();
+        job_(tree_of(job), options.sampler.roots),
+        start_(describe_start(options, job)),
+        writer_(start_),
+        file_(options.parent_folder, options.command.front(), options.detail_limit_bytes,
+              [this](const std::string& text) { warn(text); }) {
+    if (job.listener) scopes_.emplace(std::move(*job.listener), writer_.packets(), file_.details());
+    writer_.write_job(start_.time, job.before_start);
     flush();
+    send({RecorderMessage::Kind::started, file_.folder()});
   }
 
   void run() {
-    const std::optional<JobExit> exit = record_until_exit();
-    if (!exit) return;
-    send({RecorderMessage::Kind::working, "", 5s});
-    record_job_readings(now());
+    const std::optional<Farewell> farewell = record_until_farewell();
+    send({RecorderMessage::Kind::working, "", 15s});
+    job_.record_cgroup(now(), writer_);
+    if (farewell) output_.add_text("the exception", farewell->error_text);
     record_output(true);
     record(probe_.sample(Depth::fresh, 500ms), true);
-    writer_->write_exit(*exit);
+    if (scopes_) finish_scopes(farewell ? farewell->exit.time : now());
+    if (farewell) writer_.write_exit(farewell->exit);
     flush();
-    conclude(*exit);
+    conclude(farewell ? std::optional(farewell->exit) : std::nullopt);
   }
 
  private:
-  Nanos patience() const { return std::min<Nanos>(options_.interval * 3 / 4, 400ms); }
-  void send(const RecorderMessage& message) { supervisor_.send(wire::encode(message)); }
+  void send(const RecorderMessage& message) { owner_.send(wire::encode(message)); }
   void warn(const std::string& text) { send({RecorderMessage::Kind::warning, text}); }
-
-  void open_file() {
-    auto folder = make_run_folder(options_.parent_folder, options_.command.front());
-    auto file = folder.and_then([](const std::string& made) {
-      return perfetto::TraceFile::create(made + "/" + format::file_name);
-    });
-    if (!file) return stop_recording(file.error());
-    folder_ = *folder;
-    file_ = std::move(*file);
-  }
-
-  void stop_recording(const std::string& reason) {
-    file_.reset();
-    stopped_early_ = true;
-    warn(reason + ". The job goes on, unrecorded.");
+  void note(const std::string& text) {
+    writer_.write_job_event(now(), format::text_event(format::name::note, text));
   }
 
   void flush() {
-    const std::string packets = writer_->take();
-    if (!file_) return;
-    if (const auto written = file_->append(packets); !written) {
-      return stop_recording("cannot write the recording in " + folder_ + ": " + written.error());
-    }
-    if (now() - last_sync_ < sync_period) return;
-    file_->sync();
-    last_sync_ = now();
+    file_.append(writer_.take());
+    file_.flush_details();
   }
 
-  // Nothing if the supervisor has gone.
-  std::optional<JobExit> record_until_exit() {
-    std::vector<pollfd> events{{supervisor_.fd(), POLLIN, 0}, {-1, POLLIN, 0}};
+  // Nothing if the owner has gone.
+  std::optional<Farewell> record_until_farewell() {
+    std::vector<pollfd> events{
+        {owner_.fd(), POLLIN, 0}, {-1, POLLIN, 0}, {scopes_ ? scopes_->fd() : -1, POLLIN, 0}};
     for (const NamedTap& named : taps_) events.push_back({named.tap->doorbell_fd(), POLLIN, 0});
     Nanos next_tick = now() + options_.interval;
-    while (supervisor_.is_open()) {
+    Nanos next_drain = Nanos::max();
+    while (owner_.is_open()) {
       events[1].fd = probe_.fd();
-      poll(events.data(), events.size(), millis_until(next_tick));
-      const bool tick = now() >= next_tick;
-      if (tick || events[1].revents != 0) {
+      poll(events.data(), events.size(), millis_until(std::min(next_tick, next_drain)));
+      const bool is_tick = now() >= next_tick;
+      if (scopes_ && (is_tick || events[2].revents != 0 || now() >= next_drain))
+        next_drain = drain_scopes();
+      if (is_tick || events[1].revents != 0) {
         if (const auto snapshot = probe_.receive(now())) record(*snapshot, false);
       }
-      if (events[0].revents != 0) {
-        if (const auto message = supervisor_.receive(now())) {
-          if (const auto owed = probe_.receive(now() + 50ms)) record(*owed, false);
-          return wire::decode<JobExit>(*message);
-        }
+      if (const auto message = events[0].revents != 0 ? owner_.receive(now()) : std::nullopt) {
+        if (const auto owed = probe_.receive(now() + (probe_.is_awaited() ? 50ms : 0ms)))
+          record(*owed, false);
+        return wire::decode<Farewell>(*message);
       }
-      if (tick) {
+      if (is_tick) {
         next_tick = std::max(next_tick + options_.interval, now() + options_.interval / 2);
-        if (file_) probe_.request(Depth::routine, patience());
-        record_output(false);
+        tick();
       }
       output_.drain();
     }
     return std::nullopt;
   }
 
-  void record_output(bool is_over) {
-    if (const auto excerpt = output_.news(is_over))
-      writer_->write_job_event(excerpt->time, format::to_event(*excerpt));
-    if (!is_over || output_.unscanned_bytes() == 0) return;
-    const std::string note = format_bytes(static_cast<double>(output_.unscanned_bytes())) +
-                             " of the job's output came too fast to be scanned for errors.";
-    writer_->write_job_event(now(), format::text_event(format::name::note, note));
+  void tick() {
+    if (file_.is_open()) probe_.request(Depth::routine, patience_for(options_.interval));
+    record_output(false);
+    if (scopes_) {
+      scopes_->tick();
+      if (const auto notice = scopes_->hang_notice(options_.hang_notice_after)) warn(*notice);
+    }
+    flush();
   }
 
-  void record_job_readings(Nanos time) {
-    cgroup_.read(job_readings_);
-    writer_->write_job(time, job_readings_);
+  Nanos drain_scopes() {
+    const Nanos next = scopes_->drain();
+    if (file_.details().packets().size() >= detail_batch_bytes) flush();
+    return next;
+  }
+
+  void finish_scopes(Nanos end) {
+    scopes_->finish(end, [this] { flush(); });
+    flush();
+    if (const auto gap = file_.details().gap()) {
+      note(fmt::format(
+          "The scopes outgrew {} (--max-detail), so those from {} to {} are kept only as "
+          "summaries.",
+          format_bytes(static_cast<double>(options_.detail_limit_bytes)),
+          format_duration(gap->first - start_.time), format_duration(gap->second - start_.time)));
+    }
+    if (const uint64_t refused = scopes_->refused_rings()) {
+      note(
+          fmt::format("The scopes of {} threads were refused: they came from another user, or "
+                      "another version of the library.",
+                      refused));
+    }
+  }
+
+  void record_output(bool is_over) {
+    if (const auto excerpt = output_.news(is_over))
+      writer_.write_job_event(excerpt->time, format::to_event(*excerpt));
+    if (!is_over || output_.unscanned_bytes() == 0) return;
+    note(format_bytes(static_cast<double>(output_.unscanned_bytes())) +
+         " of the job's output came too fast to be scanned for errors.");
   }
 
   void record(const Snapshot& snapshot, bool is_last) {
-    writer_->write_snapshot(snapshot,
-                            [this](const GpuProcess& process) { return owner_of(process); });
-    if (!is_last) {
-      record_tree(snapshot.time);
-      record_job_readings(snapshot.time);
-    }
+    writer_.write_snapshot(snapshot,
+                           [this](const GpuProcess& process) { return job_.owner_of(process); });
+    if (!is_last) job_.record(snapshot.time, writer_);
     flush();
 
     const auto trouble = sampling_trouble(snapshot);
     sampled_well_ |= !trouble;
     const bool may_be_starting = !sampled_well_ && now() - start_.time < driver_start_allowance;
     if (trouble && (is_last || !may_be_starting) && !std::exchange(warned_of_driver_, true)) {
-      warn(*trouble + " The job goes on; those readings are missing from its recording.");
+      warn(*trouble + " The job is unharmed; those readings are missing from its recording.");
     }
   }
 
-  // A job of many processes is looked at less often, so that over time this takes at most 0.2% of a
-  // core.
-  void record_tree(Nanos time) {
-    if (time < next_tree_sample_) return;
-    const Nanos cpu_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    const bool knew_launcher = !tree_.launcher().empty();
-    job_readings_ = tree_.sample();
-    if (!knew_launcher && !tree_.launcher().empty()) {
-      writer_->write_job_event(time, format::text_event(format::name::launcher, tree_.launcher()));
-    }
-    const Nanos cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
-    next_tree_sample_ = std::max<Nanos>(next_tree_sample_, time - 1min) + 500 * cost;
-  }
-
-  Owner owner_of(const GpuProcess& process) {
-    const ProcessDetails& details = process.details;
-    if (details.visibility == Visibility::hidden) return Owner::other;
-    if (details.visibility != Visibility::visible) {
-      // It may be one of the job's that ended before it could be looked up.
-      const bool comparable = !start_.in_pid_namespace && options_.sampler.roots.procfs == "/proc";
-      return comparable && tree_.contains(process.pid) == true ? Owner::job : Owner::unknown;
-    }
-    if (!details.local_pid) return Owner::other;
-    const auto is_member = tree_.contains(*details.local_pid);
-    if (!is_member) return Owner::unknown;
-    return *is_member ? Owner::job : Owner::other;
-  }
-
-  void conclude(const JobExit& exit) {
-    const size_t megabytes = file_ ? file_->size() >> 20 : 0;
+  void conclude(const std::optional<JobExit>& exit) {
+    const size_t megabytes = (file_.size() + options_.detail_limit_bytes / 8) >> 20;
     send({RecorderMessage::Kind::working, "", 10s + megabytes * 500ms});
-    file_.reset();
+    file_.close();
     Run run{.start = start_};
-    if (auto loaded = load_recording(folder_ + "/" + format::file_name);
-        loaded && !folder_.empty()) {
-      run = std::move(*loaded);
-    }
+    if (!file_.folder().empty())
+      run = load_recording(file_.folder() + "/" + format::file_name).value_or(run);
     run.exit = exit;
-    if (stopped_early_) run.excerpt = output_.latest();
-    run.stopped_early = stopped_early_;
-    const Conclusion conclusion = options_.conclude(run, stopped_early_ ? "" : folder_);
+    run.stopped_early = file_.stopped_early();
+    if (run.stopped_early) run.excerpt = output_.latest();
+    const Conclusion conclusion = options_.conclude(run, run.stopped_early ? "" : file_.folder());
     if (!conclusion.warning.empty()) warn(conclusion.warning);
     send({RecorderMessage::Kind::verdict, conclusion.text});
   }
 
   const RecordOptions& options_;
-  Channel& supervisor_;
+  Channel& owner_;
+  Probe& probe_;
   std::vector<NamedTap> taps_;
   OutputWatch output_;
-  MemoryCgroup cgroup_;
-  Readings<JobMetric> job_readings_;
-  Probe probe_;
-  ProcessTree tree_;
+  JobSampler job_;
   JobStart start_;
-  std::optional<RecordingWriter> writer_;
-  std::string folder_;
-  std::optional<perfetto::TraceFile> file_;
-  Nanos last_sync_ = now();
-  Nanos next_tree_sample_ = now() - 1min;
-  bool stopped_early_ = false;
+  RecordingWriter writer_;
+  RecordingFile file_;
+  std::optional<ScopeRecorder> scopes_;
   bool sampled_well_ = false;
   bool warned_of_driver_ = false;
 };
 
 }  // namespace
 
-void record_job(const RecordOptions& options, const StartedJob& job, Channel& supervisor) {
-  Recorder(options, job, supervisor).run();
+void record_job(const RecordOptions& options, StartedJob job, Channel& owner) {
+  Probe probe(options.sampler);
+  probe.request(Depth::routine,
+                patience_for(options.interval));  // first, to see the GPUs before the job does
+  Recorder(options, std::move(job), probe, owner).run();
 }
 
 }  // namespace gpuwhy

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/channel.h"
-#include "model/run.h"
+#include "instrument/ring_listener.h"
+#include "model/recorder_message.h"
 #include "record/output_watch.h"
-#include "sampler/sampler.h"
+#include "sampler/collector.h"
 
 namespace gpuwhy {
 
@@ -24,29 +26,24 @@ struct RecordOptions {
   std::vector<std::string> command;
   std::string parent_folder;
   Nanos interval{};
-  SamplerOptions sampler;
+  size_t detail_limit_bytes = 0;
+  Nanos hang_notice_after{};
+  CollectorOptions sampler;
   Conclude conclude;
 };
 
-// The job as the supervisor started it.
 struct StartedJob {
   pid_t pid = 0;
-  pid_t supervisor = 0;
+  pid_t supervisor = 0;  // 0 for a program that records itself
   std::set<int> helpers;
   Nanos time{};
   Nanos unix_time{};
   Readings<JobMetric> before_start;  // the cgroup's counters, which the job may raise at once
   std::vector<NamedTap> taps;
+  std::optional<RingListener> listener;
 };
 
-// From the recorder to the supervisor. In the other direction goes only the JobExit.
-struct RecorderMessage {
-  enum class Kind : uint8_t { warning, working, verdict } kind{};
-  std::string text;
-  Nanos allowance{};  // with `working`: how long the next message may take
-};
-
-// The recorder process: records until the job ends or the supervisor goes, then sends the verdict.
-void record_job(const RecordOptions& options, const StartedJob& job, Channel& supervisor);
+// The recorder process: records until its owner says farewell or goes, then sends the verdict.
+void record_job(const RecordOptions& options, StartedJob job, Channel& owner);
 
 }  // namespace gpuwhy

@@ -1,7 +1,6 @@
 #include "record/recording_writer.h"
 
 #include <algorithm>
-#include <random>
 
 #include "record/format.h"
 
@@ -12,8 +11,7 @@ namespace {
 constexpr MetricInfo heartbeat{format::name::heartbeat, "count", MetricKind::counter};
 
 perfetto::PacketWriter start_packets(const JobStart& start) {
-  std::random_device entropy;
-  perfetto::PacketWriter packets(std::uniform_int_distribution<uint64_t>()(entropy));
+  perfetto::PacketWriter packets;
   packets.clocks(start.time, start.unix_time,
                  std::max(start.time - (now() - read_clock(CLOCK_MONOTONIC)), 0ns));
   return packets;

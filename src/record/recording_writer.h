@@ -19,6 +19,8 @@ class RecordingWriter {
   void write_job_event(Nanos time, perfetto::Event event);
   void write_exit(const JobExit& exit);
 
+  perfetto::PacketWriter& packets() { return packets_; }
+
   // Whole packets, for a TraceFile.
   std::string take() { return packets_.take(); }
 

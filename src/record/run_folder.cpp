@@ -27,7 +27,7 @@ Result<std::string> make_run_folder(const std::string& parent, const std::string
 
   const std::string stem = fs::path(parent) / (stamp.data() + name);
   for (int attempt = 1;; ++attempt) {
-    const std::string folder = attempt == 1 ? stem : stem + "-" + std::to_string(attempt);
+    std::string folder = attempt == 1 ? stem : stem + "-" + std::to_string(attempt);
     if (mkdir(folder.c_str(), 0777) == 0) return folder;
     if (errno != EEXIST) return fail_with_errno("cannot create a folder in " + parent);
   }

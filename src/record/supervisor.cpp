@@ -32,6 +32,11 @@ class Supervisor {
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that a process that detaches is still the job's
     StartedJob job{.supervisor = getpid(), .time = now(), .unix_time = read_clock(CLOCK_REALTIME)};
     MemoryCgroup(options.sampler.roots).read(job.before_start);
+    if (auto listener = RingListener::create()) {
+      setenv(ring::socket_variable, job.listener.emplace(std::move(*listener)).name().c_str(), 1);
+    } else {
+      warn(listener.error());
+    }
     job.pid = job_ = start_job(options.command);
     inheritance_.leave_to_job();
 
@@ -46,7 +51,7 @@ class Supervisor {
     while (!exit_) wait_and_handle(now() + 1h);
     const JobExit exit = *exit_;
     deliver_last_output();
-    recorder_.channel.send(wire::encode(exit));
+    recorder_.channel.send(wire::encode(Farewell{exit}));
     verdict_deadline_ = now() + 3s;
     while (recorder_.channel.is_open() && now() < verdict_deadline_) {
       wait_and_handle(verdict_deadline_);
@@ -81,15 +86,15 @@ class Supervisor {
   }
 
   void start_recorder(const RecordOptions& options, StartedJob& job) {
-    HelperOptions helper{"gpuwhy-recorder"};
+    HelperOptions helper{"gpuwhy-recorder", {job.listener ? job.listener->fd() : -1}};
     for (const auto& relay : relays_) {
       const char* one_name = relay->serves(STDERR_FILENO) ? "standard error" : "standard output";
       const bool serves_both = relay->serves(STDOUT_FILENO) && relay->serves(STDERR_FILENO);
       job.taps.push_back({&relay->tap(), serves_both ? "output" : one_name});
       helper.kept_fds.push_back(relay->tap().doorbell_fd());
     }
-    auto started =
-        start_helper(helper, [&](Channel& channel) { record_job(options, job, channel); });
+    auto started = start_helper(
+        helper, [&](Channel& channel) { record_job(options, std::move(job), channel); });
     if (!started) return warn(started.error() + ". The job goes on, unrecorded.");
     recorder_ = std::move(*started);
   }

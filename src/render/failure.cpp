@@ -10,7 +10,7 @@ namespace gpuwhy {
 std::string describe_place(const Failure& failure) {
   std::vector<std::string> parts;
   if (failure.line)
-    parts.push_back(std::string(trim(fmt::format("{} line {}", failure.file, *failure.line))));
+    parts.emplace_back(trim(fmt::format("{} line {}", failure.file, *failure.line)));
   if (failure.rank) parts.push_back(fmt::format("rank {}", *failure.rank));
   if (failure.device) parts.push_back(failure.device->to_string());
   if (failure.gpu) parts.push_back(describe_device(*failure.gpu));

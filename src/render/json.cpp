@@ -23,7 +23,7 @@ class Printer {
     } else if (const json::array* array = value.if_array()) {
       print_each('[', ']', *array, [&](const json::value& element) { print(element); });
     } else if (const double* number = value.if_double()) {
-      text += fmt::format("{}", *number);
+      text += std::isfinite(*number) ? fmt::format("{}", *number) : "null";
     } else {
       text += json::serialize(value);
     }

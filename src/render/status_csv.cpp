@@ -1,34 +1,22 @@
 #include "base/strings.h"
-#include "base/text.h"
 #include "base/units.h"
+#include "render/csv.h"
 #include "render/status.h"
 
 namespace gpuwhy {
 namespace {
-
-// A spreadsheet would run a cell that starts like a formula.
-std::string text_cell(std::string_view raw) {
-  std::string text = printable(raw);
-  if (const auto first = trim(text).substr(0, 1); !first.empty() && contains("=+-@", first)) {
-    text.insert(0, "'");
-  }
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + "\"";
-}
 
 std::string row(const Snapshot& snapshot, const DeviceSnapshot& device,
                 const MigInstance* instance) {
   const DeviceIdentity& identity = device.identity;
   std::vector<std::string> cells{
       format_utc(snapshot.unix_time),
-      text_cell(snapshot.hostname),
+      csv_text(snapshot.hostname),
       identity.vendor,
       std::to_string(identity.index),
       instance != nullptr ? std::to_string(instance->index) : "",
-      text_cell(instance != nullptr ? instance->uuid : identity.uuid),
-      text_cell(instance != nullptr ? instance->name : identity.name),
+      csv_text(instance != nullptr ? instance->uuid : identity.uuid),
+      csv_text(instance != nullptr ? instance->name : identity.name),
       identity.pci_address,
       std::string(name_of(device.state)),
       device.sample_time ? format_number(to_seconds(snapshot.time - *device.sample_time)) : ""};

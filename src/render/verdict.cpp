@@ -16,6 +16,8 @@ Result<> save_verdict(const Verdict& verdict, const std::string& folder) {
       .and_then([&] { return replace_file(folder + "/report.html", verdict_html(verdict)); });
 }
 
+namespace {
+
 std::string signal_name(int signal) {
   constexpr std::array<std::pair<int, const char*>, 16> names{{{SIGHUP, "HUP"},
                                                                {SIGINT, "INT"},
@@ -39,6 +41,8 @@ std::string signal_name(int signal) {
   return fmt::format("signal {}", signal);
 }
 
+}  // namespace
+
 std::string describe_ending(const Verdict& verdict) {
   const std::string duration = format_duration(verdict.duration);
   if (verdict.still_running) return "is still running after " + duration;
@@ -49,6 +53,42 @@ std::string describe_ending(const Verdict& verdict) {
   if (verdict.exit->exit_code == 0) return "finished in " + duration;
   return fmt::format("exited with status {} after {}", verdict.exit->exit_code.value_or(-1),
                      duration);
+}
+
+namespace {
+
+std::string describe_steps(const StepSummary& steps) {
+  std::vector<std::string> facts{fmt::format(
+      "{}{}", steps.count, steps.ranks > 1 ? fmt::format(" on {} ranks", steps.ranks) : "")};
+  if (steps.median && steps.p95)
+    facts.push_back("median " + format_duration(*steps.median) + ", p95 " +
+                    format_duration(*steps.p95));
+  if (steps.trend && std::abs(*steps.trend) >= 0.05) {
+    facts.push_back(format_share(std::abs(*steps.trend)) +
+                    (*steps.trend > 0 ? " longer" : " shorter") + " by the end");
+  }
+  if (steps.input_share) facts.push_back(format_share(*steps.input_share) + " input");
+  if (steps.joules_per_step) facts.push_back(format_energy(*steps.joules_per_step) + " each");
+  if (steps.warm_up_count == 0) return join(facts, ", ");
+  return fmt::format("{}; warm-up: {} in {}", join(facts, ", "), steps.warm_up_count,
+                     format_duration(steps.warm_up_time));
+}
+
+std::string describe_scopes(const std::vector<ScopeCost>& scopes) {
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < std::min<size_t>(scopes.size(), 4); ++i)
+    parts.push_back(scopes[i].name + " " + format_share(scopes[i].share));
+  return join(parts, ", ");
+}
+
+std::string describe_unfinished(const std::vector<Unfinished>& all) {
+  constexpr size_t most_named = 4;
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < std::min(all.size(), most_named); ++i) {
+    parts.push_back(all[i].process.label() + " " + describe_position(all[i].progress));
+  }
+  if (all.size() > most_named) parts.push_back(fmt::format("and {} more", all.size() - most_named));
+  return join(parts, "; ");
 }
 
 std::string describe_host_use(const Verdict& verdict) {
@@ -80,6 +120,22 @@ std::string describe_device_use(const DeviceSummary& device) {
                      device.busy_percent ? format_share(*device.busy_percent / 100) : "unknown",
                      memory, joules ? format_energy(*joules) : "unknown",
                      device.inferred ? " (inferred)" : "");
+}
+
+}  // namespace
+
+std::vector<Fact> describe_facts(const Verdict& verdict) {
+  std::vector<Fact> facts;
+  facts.reserve(verdict.devices.size());
+  for (const DeviceSummary& device : verdict.devices) {
+    facts.push_back({fmt::format("GPU {}", device.identity.index), describe_device_use(device)});
+  }
+  facts.push_back({"Host", describe_host_use(verdict)});
+  if (verdict.steps) facts.push_back({"Steps", describe_steps(*verdict.steps)});
+  if (!verdict.scopes.empty()) facts.push_back({"Scopes", describe_scopes(verdict.scopes)});
+  if (!verdict.unfinished.empty())
+    facts.push_back({"Died", describe_unfinished(verdict.unfinished)});
+  return facts;
 }
 
 }  // namespace gpuwhy

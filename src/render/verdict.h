@@ -24,8 +24,10 @@ inline bool is_told_by(const Failure& failure, const Finding& finding) {
 
 // Phrases that the text and the page share.
 std::string describe_ending(const Verdict& verdict);  // exited with status 1 after 4.2 s
-std::string describe_host_use(const Verdict& verdict);
-std::string describe_device_use(const DeviceSummary& device);
-std::string signal_name(int signal);
+struct Fact {
+  std::string label;
+  std::string text;
+};
+std::vector<Fact> describe_facts(const Verdict& verdict);  // the GPUs, the host, steps and scopes
 
 }  // namespace gpuwhy

@@ -77,11 +77,8 @@ std::string verdict_html(const Verdict& verdict) {
   }
   if (verdict.findings.empty() && failure.summary.empty()) html += element("p", "No findings.");
   html += "<table>\n";
-  for (const DeviceSummary& device : verdict.devices) {
-    html += table_row(fmt::format("GPU {} {}", device.identity.index, device.identity.name),
-                      describe_device_use(device));
-  }
-  html += table_row("Host", describe_host_use(verdict)) + "</table>\n" + list("ul", verdict.notes);
+  for (const Fact& fact : describe_facts(verdict)) html += table_row(fact.label, fact.text);
+  html += "</table>\n" + list("ul", verdict.notes);
   return html +
          element("p",
                  "For the timeline, open recording.pftrace, from this folder, at "

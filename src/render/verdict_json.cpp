@@ -5,7 +5,37 @@
 namespace gpuwhy {
 namespace {
 
-json::value seconds(Nanos duration) { return json_number(to_seconds(duration)); }
+json::value seconds(std::optional<Nanos> duration) {
+  return duration ? json::value(to_seconds(*duration)) : nullptr;
+}
+
+json::value steps_json(const std::optional<StepSummary>& steps) {
+  if (!steps) return nullptr;
+  return json::object{{"count", steps->count},
+                      {"ranks", steps->ranks},
+                      {"warm_up_count", steps->warm_up_count},
+                      {"warm_up_seconds", seconds(steps->warm_up_time)},
+                      {"median_seconds", seconds(steps->median)},
+                      {"p95_seconds", seconds(steps->p95)},
+                      {"trend_share", json_number(steps->trend)},
+                      {"input_share", json_number(steps->input_share)},
+                      {"energy_per_step_joules", json_number(steps->joules_per_step)}};
+}
+
+json::object scope_json(const ScopeCost& scope) {
+  return {{"name", scope.name},
+          {"count", scope.total.count},
+          {"total_seconds", seconds(scope.total.total)},
+          {"self_seconds", seconds(scope.total.self)},
+          {"longest_seconds", seconds(scope.total.longest)},
+          {"share", json_number(scope.share)}};
+}
+
+json::object unfinished_json(const Unfinished& one) {
+  return {{"rank", json_number(one.process.rank)},
+          {"pid", one.process.pid},
+          {"scopes", json_texts(one.progress.open_scopes)}};
+}
 
 json::object device_json(const DeviceSummary& device) {
   const Energy& energy = device.energy;
@@ -63,6 +93,10 @@ json::value verdict_json(const Verdict& verdict) {
                                                 return finding_json(finding, verdict.start.time);
                                               })},
                       {"devices", json_array(verdict.devices, device_json)},
+                      {"steps", steps_json(verdict.steps)},
+                      {"scopes", json_array(verdict.scopes, scope_json)},
+                      {"unfinished_scopes", json_array(verdict.unfinished, unfinished_json)},
+                      {"dropped_records", verdict.dropped_records},
                       {"notes", json_texts(verdict.notes)},
                       {"environment", std::move(environment)}};
 }

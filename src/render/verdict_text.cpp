@@ -27,11 +27,8 @@ std::string verdict_text(const Verdict& verdict, const std::string& folder, cons
   std::string text = fmt::format("{} {} {}\n", style.paint(Ink::bold, "gpuwhy:"),
                                  shorten(printable(verdict.start.command), room),
                                  style.paint(failed ? Ink::red : Ink::plain, ending));
-  for (const DeviceSummary& device : verdict.devices) {
-    text += style.paragraph(fmt::format("  GPU {:<2} ", device.identity.index),
-                            describe_device_use(device));
-  }
-  text += style.paragraph("  Host   ", describe_host_use(verdict));
+  for (const Fact& fact : describe_facts(verdict))
+    text += style.paragraph(fmt::format("  {:<6} ", fact.label), fact.text);
   for (const std::string& note : verdict.notes)
     text += style.paragraph("  Note   ", note, Ink::faint);
   const Failure& failure = verdict.failure;

@@ -12,7 +12,7 @@ struct DevicePoller::State : std::enable_shared_from_this<State> {
   std::unique_ptr<DeviceSource> source;
   DeviceSnapshot working;
   Schedule schedule;
-  bool watching_xids = false;
+  bool wants_xids = false;
 
   mutable std::mutex mutex;
   DeviceSnapshot published;
@@ -60,10 +60,10 @@ struct DevicePoller::State : std::enable_shared_from_this<State> {
 
   // On a thread of its own, since the Xid that explains a hang comes while the poller is stuck.
   void watch_xids() {
-    if (watching_xids || !is_ok()) return;
+    if (!wants_xids || !is_ok()) return;
     XidWaiter waiter = source->watch_xids();
     if (!waiter) return;
-    watching_xids = true;
+    wants_xids = false;
     std::thread([self = shared_from_this(), wait = std::move(waiter)] {
       while (!self->stopping) {
         const Nanos start = now();
@@ -77,10 +77,11 @@ struct DevicePoller::State : std::enable_shared_from_this<State> {
   }
 };
 
-DevicePoller::DevicePoller(std::unique_ptr<DeviceSource> source, Nanos hang_after)
+DevicePoller::DevicePoller(std::unique_ptr<DeviceSource> source, Nanos hang_after, bool watch_xids)
     : state_(std::make_shared<State>()), hang_after_(hang_after) {
   state_->working = state_->published = source->placeholder();
   state_->source = std::move(source);
+  state_->wants_xids = watch_xids;
 }
 
 DevicePoller::~DevicePoller() { state_->stopping = true; }

@@ -12,7 +12,7 @@ namespace gpuwhy {
 // costly half, whose readings appear in a later snapshot.
 class DevicePoller {
  public:
-  DevicePoller(std::unique_ptr<DeviceSource> source, Nanos hang_after);
+  DevicePoller(std::unique_ptr<DeviceSource> source, Nanos hang_after, bool watch_xids);
   ~DevicePoller();
 
   // Each does nothing while an earlier half is still running.

@@ -16,19 +16,20 @@ struct Request {
   Nanos deadline;
 };
 
-void serve(const SamplerOptions& options, Channel& channel) {
+void serve(const CollectorOptions& options, Channel& channel) {
   mallopt(M_ARENA_MAX, 1);  // or each thread gets an arena, and counts against `ulimit -v`
-  Sampler sampler(all_backends(options.roots), options);
+  Collector collector(all_backends(options.roots), options);
   while (const auto message = channel.receive()) {
     const auto request = wire::decode<Request>(*message);
-    channel.send(wire::encode(sampler.sample(request.depth, request.deadline)));
+    channel.send(wire::encode(collector.sample(request.depth, request.deadline)));
   }
   _exit(0);  // the driver's clean-up may hang, and the kernel does it anyway
 }
 
 }  // namespace
 
-Probe::Probe(SamplerOptions options) : options_(std::move(options)), host_(options_.roots.procfs) {}
+Probe::Probe(CollectorOptions options)
+    : options_(std::move(options)), host_(options_.roots.procfs) {}
 
 Probe::~Probe() { stop(); }
 

@@ -4,22 +4,24 @@
 
 #include "backends/host/host.h"
 #include "base/helper_process.h"
-#include "sampler/sampler.h"
+#include "sampler/collector.h"
 
 namespace gpuwhy {
 
-// A Sampler in a process of its own. A driver call can block so that its process cannot even be
+// A Collector in a process of its own. A driver call can block so that its process cannot even be
 // killed, or crash it; the probe holds none of the user's descriptors, so neither holds us up.
 // The caller must have only one thread.
 class Probe {
  public:
-  explicit Probe(SamplerOptions options);
+  explicit Probe(CollectorOptions options);
   Probe(const Probe&) = delete;
   Probe& operator=(const Probe&) = delete;
   ~Probe();
 
   // Asks for a snapshot, unless one is still owed.
   void request(Depth depth, Nanos patience);
+
+  bool is_awaited() const { return overdue_at_.has_value(); }
 
   // Readable when the answer has come.
   int fd() const { return helper_.channel.fd(); }
@@ -36,7 +38,7 @@ class Probe {
   void stop();
   Snapshot without_answer();
 
-  SamplerOptions options_;
+  CollectorOptions options_;
   HostSampler host_;
   Helper helper_;
   int starts_left_ = 4;

@@ -2,7 +2,8 @@
 
 #include <condition_variable>
 #include <mutex>
-#include <thread>
+
+#include "base/helper_process.h"
 
 namespace gpuwhy {
 
@@ -34,7 +35,7 @@ struct Worker::State {
 };
 
 Worker::Worker() : state_(std::make_shared<State>()) {
-  std::thread([state = state_] { state->run(); }).detach();
+  quiet_thread([state = state_] { state->run(); }).detach();
 }
 
 Worker::~Worker() {

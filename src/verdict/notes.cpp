@@ -37,7 +37,7 @@ void add_device_notes(const Run& run, const DeviceUse& use, std::vector<std::str
                                 use.index(), at_time(run, hung->time)));
   }
   std::set<int> mentioned;
-  for (const XidEvent& xid : xids_during(run, use)) {
+  for (const RecordedXid& xid : xids_during(run, use)) {
     const XidInfo info = describe_xid(xid.code);
     if (info.blame == XidClass::hardware || info.blame == XidClass::companion) continue;
     if (!mentioned.insert(xid.code).second) continue;
@@ -53,6 +53,11 @@ std::vector<std::string> collect_notes(const Run& run, const Attribution& attrib
   std::vector<std::string> notes = run.notes;
   if (run.stopped_early) {
     notes.push_back("Only the first " + format_duration(run.span().length()) + " were recorded.");
+  }
+  if (verdict.dropped_records > 0) {
+    notes.push_back(fmt::format(
+        "{} scopes, steps or metrics came faster than they could be recorded, and were dropped.",
+        verdict.dropped_records));
   }
   for (const DriverInfo& driver : run.drivers) {
     if (!driver.problem.empty()) notes.push_back(driver.problem);

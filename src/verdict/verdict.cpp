@@ -10,7 +10,8 @@ namespace gpuwhy {
 namespace {
 
 // The most serious first.
-constexpr std::array finders{find_hardware_faults,  find_memory_growth, find_thermal_throttling,
+constexpr std::array finders{find_hardware_faults,  find_hangs,         find_stragglers,
+                             find_input_stalls,     find_memory_growth, find_thermal_throttling,
                              find_power_throttling, find_shared_gpus,   find_unused_gpus,
                              find_idle_gpus};
 
@@ -45,6 +46,34 @@ std::optional<double> cpu_seconds(const Run& run) {
   return cpu.known() > 0ns ? std::optional(cpu.integral() / 100) : std::nullopt;
 }
 
+std::optional<double> joules_per_step(const Attribution& attribution, const StepSummary& steps) {
+  if (attribution.used.empty() || steps.steady_count == 0) return std::nullopt;
+  double joules = 0;
+  for (const DeviceUse& use : attribution.used) {
+    const auto own = measure_energy(*use.device, steps.steady_span).joules();
+    if (!own) return std::nullopt;
+    joules += *own;
+  }
+  return joules / static_cast<double>(steps.steady_count);
+}
+
+void add_activity(const Run& run, const Attribution& attribution, Verdict& verdict) {
+  verdict.steps = summarise_steps(find_steppers(run));
+  if (verdict.steps) verdict.steps->joules_per_step = joules_per_step(attribution, *verdict.steps);
+  verdict.scopes = costliest_scopes(run);
+  const bool ended_badly = run.ended_badly();
+  for (const ProcessActivity& process : run.processes) {
+    verdict.dropped_records += process.dropped;
+    for (const auto& [id, thread] : process.threads) {
+      if (ended_badly && !thread.progress.open_scopes.empty())
+        verdict.unfinished.push_back({process.identity, thread.progress});
+    }
+  }
+  // The first to stop is the likeliest cause.
+  std::ranges::stable_sort(verdict.unfinished, {},
+                           [](const Unfinished& one) { return one.progress.last_record; });
+}
+
 }  // namespace
 
 Verdict judge(const Run& run) {
@@ -61,6 +90,7 @@ Verdict judge(const Run& run) {
   for (const auto find : finders) {
     std::ranges::move(find(run, attribution), std::back_inserter(verdict.findings));
   }
+  add_activity(run, attribution, verdict);
   verdict.failure = find_failure(run, attribution);
   verdict.notes = collect_notes(run, attribution, verdict);
   return verdict;

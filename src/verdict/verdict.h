@@ -7,6 +7,7 @@
 #include "model/failure.h"
 #include "model/run.h"
 #include "verdict/energy.h"
+#include "verdict/steps.h"
 
 namespace gpuwhy {
 
@@ -34,6 +35,12 @@ struct DeviceSummary {
   Energy energy;
 };
 
+// Scopes that a thread never left.
+struct Unfinished {
+  ProcessIdentity process;
+  Progress progress;
+};
+
 struct Verdict {
   JobStart start;
   std::optional<JobExit> exit;
@@ -44,6 +51,10 @@ struct Verdict {
   std::optional<double> peak_tree_rss_bytes;
   Failure failure;
   std::vector<DeviceSummary> devices;
+  std::optional<StepSummary> steps;
+  std::vector<ScopeCost> scopes;
+  std::vector<Unfinished> unfinished;  // only of a job that did not succeed
+  int64_t dropped_records = 0;
   std::vector<Finding> findings;
   std::vector<std::string> notes;  // what limits the verdict
 };

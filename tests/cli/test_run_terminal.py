@@ -12,6 +12,13 @@ from tests.support.paths import GPUWHY
 
 pytestmark = pytest.mark.threaded
 
+# Not input(), which misses a signal that comes between its prompt and its read.
+WAIT_FOR_A_LINE = """
+import os, select
+os.write(1, b"ready")
+while not select.select([0], [], [], 0.05)[0]: pass
+"""
+
 
 def run(command):
     return [GPUWHY, "run", "--", *command]
@@ -31,10 +38,10 @@ sys.stderr.write("\r 10%|#\r100%|\x1b[32m####\x1b[0m\t\x00\n" * 3000)
 
 
 def test_resizing(machine):
-    source = """
+    source = f"""
 import os, signal
 signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"now %d\\n" % os.get_terminal_size(1).columns))
-input("ready")
+{WAIT_FOR_A_LINE}
 """
     terminal = machine.terminal(run(python(source)))
     terminal.expect(b"ready")
@@ -59,11 +66,11 @@ def test_pdb_and_passwords(machine):
 
 
 def test_ctrl_c_arrives_once(machine):
-    source = """
+    source = f"""
 import signal
 got = []
 signal.signal(signal.SIGINT, lambda *_: (got.append(1), print("interrupted")))
-input("ready")
+{WAIT_FOR_A_LINE}
 signal.sigtimedwait([signal.SIGUSR1], 0.3)
 print("count", len(got))
 """
@@ -77,7 +84,7 @@ print("count", len(got))
 
 
 def test_ctrl_c_still_gets_a_verdict(machine):
-    terminal = machine.terminal(run(python("input('ready')")))
+    terminal = machine.terminal(run(python(WAIT_FOR_A_LINE)))
     terminal.expect(b"ready")
     terminal.type(b"\x03")
     terminal.expect(b"killed by SIGINT")
@@ -125,7 +132,7 @@ input()
 def test_a_pager_that_reads_its_keys_from_standard_error(machine):
     machine.variables["LESS"] = ""
     terminal = machine.terminal(run(["sh", "-c", "seq 1000 | less"]))
-    terminal.expect(b"23\r\n")
+    terminal.expect(rb"23\r+\n")
     terminal.type(b"G")
     terminal.expect(b"1000")
     terminal.type(b"q")

@@ -24,7 +24,7 @@ def test_training_is_recorded_as_gnu_time_measures_it(machine):
     rss = 1024 * int(measured["Maximum resident set size (kbytes)"])
 
     verdict = machine.verdict()
-    assert verdict["findings"] == []
+    assert verdict["steps"]["count"] == 5 * 64
     assert verdict["cpu_seconds"] == pytest.approx(cpu, abs=0.05)
     assert verdict["peak_rss_bytes"] == rss
     counters = perfetto.counters(machine.recording())

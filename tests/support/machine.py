@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 from tests.support.fake_driver import FakeDriver
-from tests.support.paths import GPUWHY
+from tests.support.paths import BUILD, GPUWHY
 from tests.support.processes import family, wait_for
 from tests.support.terminal import Terminal
 
@@ -26,7 +26,7 @@ class Machine:
     def __init__(self, folder):
         self.folder = folder
         self.driver = FakeDriver(folder)
-        self.variables = {"TERM": "xterm"}
+        self.variables = {"TERM": "xterm", "PYTHONPATH": str(BUILD / "python")}
         self.started = []
 
     def options(self, **overrides):

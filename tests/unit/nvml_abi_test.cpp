@@ -22,8 +22,9 @@ constexpr bool passed_alike() {
   if constexpr (std::is_same_v<OurTarget, GpmRequest>) {
     return sizeof(OurTarget) >= sizeof(TheirTarget);
   } else if constexpr (!std::is_void_v<OurTarget> && Complete<OurTarget> && Complete<TheirTarget>) {
-    return std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
-           sizeof(OurTarget) == sizeof(TheirTarget);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    constexpr bool same_size = sizeof(OurTarget) == sizeof(TheirTarget);
+    return std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> && same_size;
   } else {
     return std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>;
   }

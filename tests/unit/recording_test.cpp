@@ -102,7 +102,7 @@ TEST(Recording, ZerosLeftByALostMachineAreNamed) {
 }
 
 TEST(Recording, ANewerFormatIsRefusedByName) {
-  perfetto::PacketWriter packets(1);
+  perfetto::PacketWriter packets;
   perfetto::Event start = format::to_event(JobStart{});
   start.track = packets.add_track(0, format::name::job_track);
   start.annotations[0].value = int64_t{format::version + 1};

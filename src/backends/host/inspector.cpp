@@ -9,7 +9,7 @@
 #include "backends/host/cgroup.h"
 #include "backends/host/proc.h"
 #include "base/files.h"
-#include "base/secrets.h"
+
 #include "base/strings.h"
 #include "base/text.h"
 
@@ -27,18 +27,11 @@ std::string user_name(std::string_view status) {
   return found != nullptr ? valid_utf8(found->pw_name) : std::to_string(*uid);
 }
 
-std::string masked_command(std::string_view cmdline) {
-  const auto parts = split(cmdline, {"\0", 1});
-  const auto arguments = mask_arguments({parts.begin(), parts.end()});
-  // A process that sets its own title has one argument, which needs no quotes.
-  return valid_utf8(arguments.size() == 1 ? arguments[0] : shell_line(arguments));
-}
-
 }  // namespace
 
-ProcessInspector::ProcessInspector(std::string procfs, bool read_commands)
+ProcessInspector::ProcessInspector(std::string procfs, DescribeCommand describe_command)
     : procfs_(std::move(procfs)),
-      read_commands_(read_commands),
+      describe_command_(describe_command),
       host_pids_(shows_host_pids(procfs_)) {}
 
 std::map<int, ProcessDetails> ProcessInspector::inspect(const std::set<int>& pids) {
@@ -79,9 +72,8 @@ ProcessDetails ProcessInspector::read_details(int pid) const {
                          .local_pid = local_pid(pid, status),
                          .user = user_name(status)};
   read_workload(read_small_file(path(pid, "cgroup")).value_or(""), details);
-  if (read_commands_) {
-    details.command = masked_command(read_small_file(path(pid, "cmdline")).value_or(""));
-  }
+  if (describe_command_ != nullptr)
+    details.command = describe_command_(read_arguments(procfs_, pid));
   return details;
 }
 

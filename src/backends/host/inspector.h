@@ -8,11 +8,14 @@
 
 namespace gpuwhy {
 
+// Turns a process's arguments into the text to show.
+using DescribeCommand = std::string (*)(const std::vector<std::string>& arguments);
+
 // Says who the driver's PIDs are. It may block: a command line is read under the process's memory
 // lock, and a user's name may come from a directory server.
 class ProcessInspector {
  public:
-  ProcessInspector(std::string procfs, bool read_commands);
+  ProcessInspector(std::string procfs, DescribeCommand describe_command);
 
   std::map<int, ProcessDetails> inspect(const std::set<int>& pids);
 
@@ -31,7 +34,7 @@ class ProcessInspector {
   std::string path(int pid, const char* file) const;
 
   std::string procfs_;
-  bool read_commands_;
+  DescribeCommand describe_command_;
   bool host_pids_;
   std::map<int, Known> known_;
 };

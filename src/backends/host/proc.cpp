@@ -30,7 +30,15 @@ std::optional<ProcStat> read_proc_stat(const std::string& procfs, int pid) {
                   .cpu_seconds = (amount(14) + amount(15)) / ticks_per_second,
                   .reaped_cpu_seconds = (amount(16) + amount(17)) / ticks_per_second,
                   .start_ticks = parse_number<uint64_t>(field(22)).value_or(0),
-                  .rss_bytes = amount(24) * page_bytes};
+                  .rss_bytes = amount(24) * page_bytes,
+                  .threads = parse_number<int>(field(20)).value_or(0)};
+}
+
+std::vector<std::string> read_arguments(const std::string& procfs, int pid) {
+  const std::string text =
+      read_small_file(procfs + "/" + std::to_string(pid) + "/cmdline").value_or("");
+  const auto arguments = split(text, {"\0", 1});
+  return {arguments.begin(), arguments.end()};
 }
 
 bool shows_host_pids(const std::string& procfs) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gpuwhy {
 
@@ -15,9 +16,12 @@ struct ProcStat {
   double reaped_cpu_seconds = 0;  // of the children that it has waited for
   uint64_t start_ticks = 0;       // tells apart two processes that had the same number
   double rss_bytes = 0;
+  int threads = 0;
 };
 
 std::optional<ProcStat> read_proc_stat(const std::string& procfs, int pid);
+
+std::vector<std::string> read_arguments(const std::string& procfs, int pid);
 
 // Whether this procfs numbers processes as the kernel's first PID namespace does.
 bool shows_host_pids(const std::string& procfs);

@@ -19,7 +19,7 @@ void add_devices(const std::string& message, const std::string& source, Failure&
     std::ranges::transform(first, first.begin(), [](char c) { return std::tolower(c); });
     const std::string type = aliases.contains(first) ? aliases.at(first) : first;
     const auto device =
-        Device::try_parse(second.empty() || type == "cpu" ? type : type + ":" + second);
+        Device::try_parse(second.empty() || type == "cpu" ? type : join({type, second}, ":"));
     if (device && std::ranges::find(failure.devices, *device) == failure.devices.end()) {
       failure.devices.push_back(*device);
     }
@@ -32,6 +32,7 @@ auto devices_named_by(const char* source, const char* always = "") {
     add_devices(fields.message.substr(0, 700), source, failure);
     std::ranges::sort(failure.devices);
     std::vector<std::string> names;
+    names.reserve(failure.devices.size());
     for (const Device& device : failure.devices) names.push_back(device.to_string());
     failure.summary = (failure.operation.empty() ? "An operation" : failure.operation) +
                       " was given data on different devices" +

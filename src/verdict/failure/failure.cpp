@@ -37,6 +37,7 @@ void join_driver(const Run& run, Failure& failure) {
 
 std::vector<const RecordedDevice*> suspect_devices(const Scene& scene, const Failure& failure) {
   std::vector<const RecordedDevice*> used;
+  used.reserve(scene.attribution.used.size());
   for (const DeviceUse& use : scene.attribution.used) used.push_back(use.device);
   const auto was_used = [&](const RecordedDevice* device) {
     return std::ranges::count(used, device) > 0;
@@ -68,8 +69,7 @@ std::vector<const RecordedDevice*> suspect_devices(const Scene& scene, const Fai
 }
 
 Failure find_failure(const Run& run, const Attribution& attribution) {
-  const bool succeeded = run.exit && run.exit->exit_code == 0;
-  if (succeeded || (!run.exit && run.still_recording)) return {};
+  if (!run.ended_badly()) return {};
   Failure failure = from_output(run);
   const Nanos end = run.exit ? run.exit->time : run.last_time;
   const Scene scene{run, attribution, failure.form.empty() ? end : std::min(run.excerpt.time, end)};

@@ -56,7 +56,7 @@ bool join_fault(const Scene& scene, const std::vector<DeviceUse>& uses, Failure&
       joined.summary += " The collective's timeout followed from it.";
       joined.rank.reset();  // it is that of a rank that waited
     }
-    for (const XidEvent& xid : xids_during(scene.run, use)) {
+    for (const RecordedXid& xid : xids_during(scene.run, use)) {
       if (!joined.xid && describe_xid(xid.code).blame == XidClass::hardware) joined.xid = xid.code;
     }
     joined.evidence.insert(joined.evidence.end(), failure.evidence.begin(), failure.evidence.end());
@@ -68,7 +68,7 @@ bool join_fault(const Scene& scene, const std::vector<DeviceUse>& uses, Failure&
 
 // NVML does not say whose kernel it was, so on a shared GPU it needs the job's own word too.
 void join_program_xid(const Scene& scene, const DeviceUse& use, Failure& failure) {
-  for (const XidEvent& xid : xids_during(scene.run, use)) {
+  for (const RecordedXid& xid : xids_during(scene.run, use)) {
     if (failure.xid || describe_xid(xid.code).blame != XidClass::program) continue;
     const bool unexplained =
         failure.kind == FailureKind::none || failure.kind == FailureKind::collective_timeout;

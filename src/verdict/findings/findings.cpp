@@ -16,11 +16,11 @@ Span exposure(const Run& run, const DeviceUse& use) {
   return {std::max(use.held.begin - slack, run.start.time), use.held.end + slack};
 }
 
-std::vector<XidEvent> xids_during(const Run& run, const DeviceUse& use) {
+std::vector<RecordedXid> xids_during(const Run& run, const DeviceUse& use) {
   const Span span = exposure(run, use);
-  std::vector<XidEvent> xids = use.device->xids;
-  std::erase_if(xids,
-                [&](const XidEvent& xid) { return xid.time < span.begin || xid.time > span.end; });
+  std::vector<RecordedXid> xids = use.device->xids;
+  std::erase_if(
+      xids, [&](const RecordedXid& xid) { return xid.time < span.begin || xid.time > span.end; });
   return xids;
 }
 

@@ -14,6 +14,10 @@ std::vector<Finding> find_shared_gpus(const Run& run, const Attribution& attribu
 std::vector<Finding> find_unused_gpus(const Run& run, const Attribution& attribution);
 std::vector<Finding> find_idle_gpus(const Run& run, const Attribution& attribution);
 
+std::vector<Finding> find_hangs(const Run& run, const Attribution& attribution);
+std::vector<Finding> find_stragglers(const Run& run, const Attribution& attribution);
+std::vector<Finding> find_input_stalls(const Run& run, const Attribution& attribution);
+
 // Gathers find(run, use) over the devices that the job used.
 template <class Find>
 std::vector<Finding> on_each_device(const Run& run, const Attribution& attribution,
@@ -31,7 +35,7 @@ std::vector<Finding> on_each_device(const Run& run, const Attribution& attributi
 // The time in which an event on the device can have touched the job. It is wider than `held`,
 // since a fault often removes the job from the device before the next sample.
 Span exposure(const Run& run, const DeviceUse& use);
-std::vector<XidEvent> xids_during(const Run& run, const DeviceUse& use);
+std::vector<RecordedXid> xids_during(const Run& run, const DeviceUse& use);
 
 std::string at_time(const Run& run, Nanos time);  // at 4 min 10 s
 std::string between(const Run& run, Span span);   // from 4.0 s to 9.5 s

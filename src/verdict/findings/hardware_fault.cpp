@@ -16,8 +16,8 @@ struct Symptom {
 };
 
 void add_xids(const Run& run, const DeviceUse& use, std::vector<Symptom>& symptoms) {
-  std::map<int, XidEvent> first_by_code;
-  for (const XidEvent& xid : xids_during(run, use)) {
+  std::map<int, RecordedXid> first_by_code;
+  for (const RecordedXid& xid : xids_during(run, use)) {
     if (describe_xid(xid.code).blame != XidClass::hardware) continue;
     const auto [first, is_new] = first_by_code.try_emplace(xid.code, xid);
     if (!is_new) first->second.count += xid.count;

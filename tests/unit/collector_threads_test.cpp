@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "record/output_tap.h"
-#include "sampler/sampler.h"
+#include "sampler/collector.h"
 #include "sampler/schedule.h"
 
 namespace gpuwhy {
@@ -39,18 +39,18 @@ double rounds_of(const DeviceSnapshot& device) {
   return rounds;
 }
 
-TEST(Sampler, AHungDeviceIsWithdrawnAloneAndComesBack) {
+TEST(Collector, AHungDeviceIsWithdrawnAloneAndComesBack) {
   const auto hung = std::make_shared<std::atomic<bool>>(false);
   const auto discover = [hung] {
     Discovery found{{.vendor = "test", .state = DriverState::ok}};
     for (int i = 0; i < 4; ++i) found.sources.push_back(std::make_unique<CountingDevice>(i, hung));
     return found;
   };
-  Sampler sampler({{"test", discover}}, {.hang_after = 500ms});
+  Collector collector({{"test", discover}}, {.hang_after = 500ms});
   const auto sample_until = [&](DeviceState state) {
     Snapshot snapshot;
     for (const Nanos limit = now() + 20s; now() < limit;) {
-      snapshot = sampler.sample(Depth::routine, now() + 100ms);
+      snapshot = collector.sample(Depth::routine, now() + 100ms);
       for (const DeviceSnapshot& device : snapshot.devices) rounds_of(device);
       if (!snapshot.devices.empty() && snapshot.devices[0].state == state) break;
     }

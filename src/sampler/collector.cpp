@@ -1,22 +1,21 @@
-#include "sampler/sampler.h"
+#include "sampler/collector.h"
 
 #include <set>
 #include <thread>
 
-#include "backends/host/inspector.h"
 #include "sampler/schedule.h"
 
 namespace gpuwhy {
 
-struct Sampler::Inspection {
+struct Collector::Inspection {
   ProcessInspector inspector;
   std::map<int, ProcessDetails> details;
 };
 
-Sampler::Sampler(const std::vector<Backend>& backends, SamplerOptions options)
+Collector::Collector(const std::vector<Backend>& backends, CollectorOptions options)
     : options_(std::move(options)),
       inspection_(std::make_shared<Inspection>(
-          Inspection{ProcessInspector(options_.roots.procfs, options_.read_commands)})) {
+          Inspection{ProcessInspector(options_.roots.procfs, options_.describe_command)})) {
   for (const Backend& backend : backends) {
     Vendor& vendor = vendors_.emplace_back();
     vendor.backend = backend;
@@ -26,13 +25,13 @@ Sampler::Sampler(const std::vector<Backend>& backends, SamplerOptions options)
 }
 
 template <class Action>
-void Sampler::each_poller(const Action& action) {
+void Collector::each_poller(const Action& action) {
   for (Vendor& vendor : vendors_) {
     for (DevicePoller& poller : vendor.pollers) action(poller);
   }
 }
 
-Snapshot Sampler::sample(Depth depth, Nanos deadline) {
+Snapshot Collector::sample(Depth depth, Nanos deadline) {
   if (depth != Depth::settled) return poll(depth == Depth::fresh, deadline);
   // A hung device may use up the first look's time, but not the others' second look.
   const Nanos first_deadline = deadline - 3 * shortest_rate_window;
@@ -43,7 +42,7 @@ Snapshot Sampler::sample(Depth depth, Nanos deadline) {
   return poll(false, deadline);
 }
 
-Snapshot Sampler::poll(bool fresh, Nanos deadline) {
+Snapshot Collector::poll(bool fresh, Nanos deadline) {
   discover(deadline);
   const auto wait_for_all = [&](Nanos until) {
     each_poller([&](DevicePoller& poller) { poller.wait(until); });
@@ -66,7 +65,7 @@ Snapshot Sampler::poll(bool fresh, Nanos deadline) {
   return snapshot;
 }
 
-void Sampler::discover(Nanos deadline) {
+void Collector::discover(Nanos deadline) {
   for (Vendor& vendor : vendors_) {
     if (vendor.settled || vendor.pending) continue;
     vendor.pending = std::make_shared<Discovery>();
@@ -80,12 +79,12 @@ void Sampler::discover(Nanos deadline) {
     vendor.sleeping = found->sleeping;
     vendor.settled = found->sleeping.empty();
     for (auto& source : found->sources) {
-      vendor.pollers.emplace_back(std::move(source), options_.hang_after);
+      vendor.pollers.emplace_back(std::move(source), options_.hang_after, options_.watch_xids);
     }
   }
 }
 
-void Sampler::read_kernel_log() {
+void Collector::read_kernel_log() {
   std::map<std::string, DevicePoller*> by_address;
   bool all_placed = true;
   each_poller([&](DevicePoller& poller) {
@@ -93,7 +92,7 @@ void Sampler::read_kernel_log() {
     all_placed &= !address.empty();
     by_address[address] = &poller;
   });
-  if (by_address.empty()) return;
+  if (by_address.empty() || !options_.watch_xids) return;
   if (!kernel_log_) kernel_log_.emplace(options_.roots.kmsg);
   std::ranges::move(kernel_log_->read_new(), std::back_inserter(unplaced_xids_));
 
@@ -107,7 +106,7 @@ void Sampler::read_kernel_log() {
   });
 }
 
-void Sampler::inspect_processes(Snapshot& snapshot, Nanos deadline) {
+void Collector::inspect_processes(Snapshot& snapshot, Nanos deadline) {
   std::set<int> pids;
   for (const DeviceSnapshot& device : snapshot.devices) {
     for (const GpuProcess& process : device.processes) pids.insert(process.pid);

@@ -4,15 +4,17 @@
 #include <memory>
 
 #include "backends/backend.h"
+#include "backends/host/inspector.h"
 #include "backends/host/kernel_log.h"
 #include "sampler/device_poller.h"
 #include "sampler/worker.h"
 
 namespace gpuwhy {
 
-struct SamplerOptions {
+struct CollectorOptions {
   Roots roots;
-  bool read_commands = true;
+  DescribeCommand describe_command;  // without it, command lines are not read
+  bool watch_xids = true;
   Nanos hang_after = 2s;  // a driver call that takes this long makes its device unresponsive
 };
 
@@ -22,11 +24,14 @@ enum class Depth : uint8_t {
   settled,  // as a first sample: every reading, and a second look for those that are rates
 };
 
+// How long a routine sample may wait for the driver.
+constexpr Nanos patience_for(Nanos interval) { return std::min<Nanos>(interval * 3 / 4, 400ms); }
+
 // Polls every device of every backend in parallel, and never waits past a deadline.
 // One thread at a time may call it.
-class Sampler {
+class Collector {
  public:
-  Sampler(const std::vector<Backend>& backends, SamplerOptions options);
+  Collector(const std::vector<Backend>& backends, CollectorOptions options);
 
   // Fills in the drivers and the devices.
   Snapshot sample(Depth depth, Nanos deadline);
@@ -50,7 +55,7 @@ class Sampler {
   template <class Action>
   void each_poller(const Action& action);
 
-  SamplerOptions options_;
+  CollectorOptions options_;
   std::deque<Vendor> vendors_;
   std::optional<KernelLog> kernel_log_;
   std::vector<KernelLog::Entry> unplaced_xids_;

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "gpuwhy/device.h"
+#include "gpuwhy/errors.h"
+#include "gpuwhy/events.h"
+#include "gpuwhy/recording.h"
+#include "gpuwhy/sampler.h"
+#include "gpuwhy/scope.h"

@@ -1,0 +1,44 @@
+"""A recording as tables."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import cached_property
+from typing import Any
+
+from ._program import output_of
+
+Columns = dict[str, list[Any]]
+
+
+class Run:
+    """`pandas.DataFrame` takes `series` and `steps` as they are. Each is read on first use."""
+
+    def __init__(self, path: str, verdict: dict[str, Any]) -> None:
+        self.path = path
+        self.verdict = verdict
+
+    @cached_property
+    def series(self) -> Columns:
+        """time_seconds, source, metric, value. A value holds until the next; None starts a gap."""
+        return self._table()
+
+    @cached_property
+    def steps(self) -> Columns:
+        """rank, pid, step, start_seconds, seconds, input_seconds."""
+        return self._table("--steps")
+
+    def _table(self, *options: str) -> Columns:
+        lines = output_of("export", "--json", *options, self.path).rstrip()
+        names, *rows = json.loads(b"[" + lines.replace(b"\n", b",") + b"]")
+        return {name: [row[i] for row in rows] for i, name in enumerate(names)}
+
+
+def load(run: str | os.PathLike[str]) -> Run:
+    """Reads a run's folder or recording, finished or not."""
+    path = os.path.abspath(run)
+    output = output_of("report", "--json", path)
+    if output.count(b'"schema"') > 1 and not output.startswith(b"{\n"):
+        raise ValueError(f"{path} holds several runs: name one")
+    return Run(path, json.loads(output))

@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "record/run_folder.h"
+#include "record/tables.h"
+#include "render/csv.h"
+#include "render/json.h"
+
+namespace gpuwhy::cli {
+namespace {
+
+// Buffers rows as CSV, or as one JSON array a line; the first row names the columns.
+class RowPrinter {
+ public:
+  explicit RowPrinter(bool as_json) : as_json_(as_json) {}
+
+  void add(const json::array& row) {
+    text_ += as_json_ ? to_text(row, JsonLayout::one_line) : csv_row(row);
+    if (text_.size() > 65536) flush();
+  }
+
+  bool flush() { return printed_ = printed_ && print(std::exchange(text_, {})); }
+
+ private:
+  bool as_json_;
+  bool printed_ = true;
+  std::string text_;
+};
+
+}  // namespace
+
+int export_table(const ExportArguments& arguments) {
+  const auto recordings = find_recordings(arguments.run);
+  if (!recordings || recordings->size() > 1) {
+    complain(recordings ? arguments.run + " holds several runs: name one" : recordings.error());
+    return exit_failed;
+  }
+  RowPrinter rows(arguments.json);
+  Result<> read;
+  if (arguments.steps) {
+    rows.add({"rank", "pid", "step", "start_seconds", "seconds", "input_seconds"});
+    read = read_tables(recordings->front(), {}, [&](const StepRow& row) {
+      rows.add(
+          {json_number(row.rank), row.pid, row.step, row.start, row.seconds, row.input_seconds});
+    });
+  } else {
+    rows.add({"time_seconds", "source", "metric", "value"});
+    read = read_tables(recordings->front(),
+                       [&](const SeriesRow& row) {
+                         rows.add({row.time, row.source, row.metric,
+                                   row.value ? json::value(*row.value) : nullptr});
+                       },
+                       {});
+  }
+  const bool printed = rows.flush();
+  if (!read) complain(read.error());
+  return read && printed ? exit_done : exit_failed;
+}
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,68 @@
+#include "instrument/process_state.h"
+
+#include <pthread.h>
+
+#include "base/environment.h"
+#include "instrument/instrument.h"
+#include "instrument/nvtx.h"
+#include "instrument/ring_layout.h"
+#include "instrument/thread_ring.h"
+
+namespace gpuwhy {
+
+std::atomic<uint32_t> detail::session{0};
+
+namespace instrument {
+namespace {
+
+[[gnu::constructor(101)]] void join_recording() {
+  set_recorder(environment_variable(ring::socket_variable).value_or(""));
+}
+
+}  // namespace
+
+ProcessState& ProcessState::get() {
+  static ProcessState* const state = [] {
+    pthread_atfork([] { get().mutex.lock(); }, [] { get().mutex.unlock(); },
+                   [] {
+                     get().mutex.unlock();
+                     get().incarnation = now().count();
+                     ThreadRing::forget_after_fork();
+                   });
+    return new ProcessState;
+  }();
+  return *state;
+}
+
+void set_recorder(const std::string& socket_name) {
+  ProcessState& state = ProcessState::get();
+  const std::lock_guard lock(state.mutex);
+  state.socket_name = socket_name;
+  detail::session = socket_name.empty() && !nvtx::is_attached() ? 0 : ++state.sessions;
+}
+
+bool has_recorder() {
+  ProcessState& state = ProcessState::get();
+  const std::lock_guard lock(state.mutex);
+  return !state.socket_name.empty();
+}
+
+detail::Name& intern(std::string_view text) {
+  constexpr std::string_view overflow = "(too many names)";
+  text = text.substr(0, std::min(text.find('\0'), ring::longest_name));
+  ProcessState& state = ProcessState::get();
+  const std::lock_guard lock(state.mutex);
+  auto found = state.interned.find(text);
+  if (found != state.interned.end()) return found->second;
+  if (state.names.size() + 2 * (ring::longest_name + 1) > ring::names_bytes) text = overflow;
+  const auto [entry, is_new] = state.interned.try_emplace(std::string(text), nullptr);
+  if (is_new) {
+    entry->second.text = entry->first.c_str();
+    entry->second.id = state.names.size();
+    state.names.append(text).push_back('\0');
+  }
+  return entry->second;
+}
+
+}  // namespace instrument
+}  // namespace gpuwhy

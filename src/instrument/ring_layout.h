@@ -1,0 +1,77 @@
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <string_view>
+
+#include "gpuwhy/detail/ring.h"
+
+// A thread makes its ring in a sealed memfd and passes that to the recorder over a socket. A memfd
+// has no name, so nothing is left behind, and it does not live in /dev/shm, which may be full.
+namespace gpuwhy::ring {
+
+inline constexpr const char* socket_variable = "GPUWHY_SOCKET";
+inline constexpr uint32_t layout_version = 1;
+
+// A ring that fills is succeeded by one eight times its size, up to the last.
+inline constexpr uint32_t first_capacity = 1 << 14;
+inline constexpr uint32_t last_capacity = 1 << 20;
+
+// Names are NUL-terminated, and a name's number is its offset. Untouched pages cost nothing.
+inline constexpr uint32_t names_bytes = 1 << 20;
+inline constexpr size_t longest_name = 255;
+inline constexpr size_t longest_mark = 1024;
+
+struct Header {
+  uint32_t version;
+  uint32_t capacity;  // in records, a power of two
+  uint32_t writer;
+  int32_t thread;
+  int32_t rank;          // -1 for none
+  uint32_t counts_tsc;   // otherwise ticks are nanoseconds of CLOCK_BOOTTIME
+  uint64_t incarnation;  // tells apart the programs that one PID has been
+  std::array<char, 16> thread_name;
+  std::array<char, 16> process_name;
+
+  // Positions count on from ring to ring.
+  alignas(64) std::atomic<uint64_t> committed;
+  std::atomic<uint64_t> dropped;
+  std::atomic<uint32_t> thread_ended;
+  alignas(64) std::atomic<uint64_t> taken;  // the one field that the recorder writes
+};
+
+inline constexpr size_t records_offset = 256;
+static_assert(sizeof(Header) <= records_offset);
+
+constexpr size_t names_offset(uint32_t capacity) {
+  return records_offset + capacity * sizeof(detail::Record);
+}
+constexpr size_t total_bytes(uint32_t capacity) { return names_offset(capacity) + names_bytes; }
+
+// In the abstract namespace, which leaves no file.
+struct Address {
+  explicit Address(std::string_view name)
+      : size(offsetof(sockaddr_un, sun_path) + 1 +
+             name.copy(&socket.sun_path[1], sizeof socket.sun_path - 1)) {}
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&socket); }
+
+  sockaddr_un socket{.sun_family = AF_UNIX};
+  socklen_t size;
+};
+
+// A message of one byte and one descriptor.
+struct Parcel {
+  char byte = 0;
+  iovec part{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &part,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+};
+
+}  // namespace gpuwhy::ring

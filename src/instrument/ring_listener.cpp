@@ -1,0 +1,57 @@
+#include "instrument/ring_listener.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <random>
+
+namespace gpuwhy {
+
+Result<RingListener> RingListener::create() {
+  std::random_device entropy;
+  const std::string name =
+      fmt::format("gpuwhy-{:08x}{:08x}{:08x}", entropy(), entropy(), entropy());
+  Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const ring::Address address(name);
+  if (!socket || bind(socket.get(), address.get(), address.size) != 0 ||
+      listen(socket.get(), SOMAXCONN) != 0) {
+    return fail_with_errno("cannot listen for scopes");
+  }
+  return RingListener(std::move(socket), name);
+}
+
+std::vector<std::unique_ptr<RingReader>> RingListener::accept_new() {
+  constexpr size_t most_at_once = 256;
+  while (connected_.size() < most_at_once) {
+    Fd connection(accept4(fd(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!connection) break;
+    connected_.push_back(std::move(connection));
+  }
+  std::vector<std::unique_ptr<RingReader>> rings;
+  for (Fd& connection : std::exchange(connected_, {})) {
+    // Anyone on the machine can connect. Root's job may well change its user.
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    if (peer.uid != geteuid() && peer.uid != 0 && geteuid() != 0) {
+      ++refused_;
+      continue;
+    }
+    ring::Parcel parcel;
+    const ssize_t received = recvmsg(connection.get(), &parcel.message, MSG_CMSG_CLOEXEC);
+    if (received < 0 && errno == EAGAIN) connected_.push_back(std::move(connection));
+    const cmsghdr* rights = received > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
+    if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) continue;
+    int memory = -1;
+    std::memcpy(&memory, CMSG_DATA(rights), sizeof memory);
+    if (auto ring = RingReader::map(Fd(memory), peer.pid)) {
+      rings.push_back(std::move(ring));
+    } else {
+      ++refused_;
+    }
+  }
+  return rings;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "instrument/ring_reader.h"
+
+namespace gpuwhy {
+
+// The socket to which a job's threads send their rings.
+class RingListener {
+ public:
+  // Under a name that cannot be guessed.
+  static Result<RingListener> create();
+  RingListener(Fd socket, std::string name) : socket_(std::move(socket)), name_(std::move(name)) {}
+
+  const std::string& name() const { return name_; }
+  int fd() const { return socket_.get(); }
+
+  // In the order in which each thread sent them.
+  std::vector<std::unique_ptr<RingReader>> accept_new();
+
+  // A thread has connected, and is about to send.
+  bool awaits_rings() const { return !connected_.empty(); }
+
+  // Those of another user or another version of the library.
+  uint64_t refused() const { return refused_; }
+
+ private:
+  Fd socket_;
+  std::string name_;
+  std::deque<Fd> connected_;  // whose ring is yet to come
+  uint64_t refused_ = 0;
+};
+
+}  // namespace gpuwhy

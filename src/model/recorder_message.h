@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "model/run.h"
+
+// Between a recorder and whoever started it: `run`'s supervisor, or a program that records itself.
+namespace gpuwhy {
+
+// The one message to the recorder.
+struct Farewell {
+  JobExit exit;
+  std::string error_text;  // to be scanned, from a program whose output we do not see
+};
+
+struct RecorderMessage {
+  enum class Kind : uint8_t { started, warning, working, verdict } kind{};
+  std::string text;   // with `started`, the run's folder
+  Nanos allowance{};  // with `working`: how long the next message may take
+};
+
+// The descriptors with which a program starts `gpuwhy record-parent`.
+inline constexpr int recorder_channel_fd = 3;
+inline constexpr int recorder_listener_fd = 4;
+
+}  // namespace gpuwhy

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "instrument/ring_listener.h"
+#include "record/scopes/thread_timeline.h"
+
+namespace gpuwhy {
+
+// Drains the rings of every instrumented thread of a job.
+class ScopeRecorder {
+ public:
+  ScopeRecorder(RingListener listener, perfetto::PacketWriter& summaries, DetailStore& details);
+
+  // Readable when a thread has sent a ring.
+  int fd() const { return listener_.fd(); }
+
+  // Takes a slice of each ring's backlog, and returns when to call it next.
+  Nanos drain();
+
+  // At each sample: writes summaries, and notices the processes that have gone.
+  void tick();
+
+  // `flush` is called between slices, to keep the pending packets few.
+  void finish(Nanos end, const std::function<void()>& flush);
+
+  // Once, when steps have stood still for `patience`, and for far longer than usual.
+  std::optional<std::string> hang_notice(Nanos patience);
+
+  uint64_t refused_rings() const { return listener_.refused(); }
+
+ private:
+  struct Process {
+    Process(const RingReader::Origin& origin, perfetto::PacketWriter& summaries,
+            DetailStore& details);
+    bool is_alive() const;
+    bool drain(const TickClock& clock);
+    void finish(Nanos time);
+
+    ProcessTimeline timeline;
+    std::optional<uint64_t> start_ticks;
+    std::map<uint32_t, ThreadTimeline> threads;  // by writer
+    std::vector<StrayEnd> strays;
+    std::optional<Nanos> gone_at;
+  };
+
+  void adopt(std::unique_ptr<RingReader> ring);
+
+  RingListener listener_;
+  perfetto::PacketWriter& summaries_;
+  DetailStore& details_;
+  TickClock clock_;
+  std::map<std::pair<int, uint64_t>, Process> processes_;  // by PID and incarnation
+  Nanos started_ = now();
+  Nanos next_totals_{};
+  Nanos last_busy_{};
+  bool told_of_hang_ = false;
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+// A recording's detail as rows, streamed. Times are seconds since the job's start.
+namespace gpuwhy {
+
+struct SeriesRow {
+  double time;
+  std::string_view source;  // "GPU 0", "host", "job", "GPU 0 pid 7", or a process of the job
+  std::string_view metric;
+  std::optional<double> value;  // none where a reading went missing
+};
+
+struct StepRow {
+  std::optional<int> rank;
+  int pid;
+  int64_t step;
+  double start;
+  double seconds;
+  double input_seconds;
+};
+
+// Either function may be empty.
+Result<> read_tables(const std::string& recording,
+                     const std::function<void(const SeriesRow&)>& on_point,
+                     const std::function<void(const StepRow&)>& on_step);
+
+}  // namespace gpuwhy

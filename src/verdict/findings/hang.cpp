@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "base/units.h"
+#include "verdict/findings/findings.h"
+#include "verdict/steps.h"
+
+namespace gpuwhy {
+namespace {
+
+struct Position {
+  const ProcessIdentity* process;
+  Progress progress;
+};
+
+// An exception that ends a hang also unwinds its scopes, so the last word is not where it hung.
+Progress where_it_stood(const ThreadActivity& thread, Nanos end) {
+  const bool stalled_last = thread.stall &&
+                            thread.stall->progress.steps + 1 >= thread.progress.steps &&
+                            thread.stall->length > end - thread.progress.last_record;
+  return stalled_last ? thread.stall->progress : thread.progress;
+}
+
+bool is_in_a_collective(const Position& position) {
+  std::string scopes = join(position.progress.open_scopes, " ");
+  std::ranges::transform(scopes, scopes.begin(), [](char c) { return std::tolower(c); });
+  return std::ranges::any_of(std::array{"reduce", "gather", "barrier", "broadcast", "scatter",
+                                        "sync", "all_to_all", "nccl"},
+                             [&](const char* word) { return contains(scopes, word); });
+}
+
+// The one rank that is not in a collective, or else the one that got least far.
+const Position* awaited(const std::vector<Position>& positions) {
+  if (positions.size() < 2) return nullptr;
+  if (std::ranges::count_if(positions, is_in_a_collective) + 1 == std::ssize(positions)) {
+    return &*std::ranges::find_if_not(positions, is_in_a_collective);
+  }
+  const auto place = [](const Position& position) {
+    return std::pair(position.progress.steps, position.progress.records_in_step);
+  };
+  const Position& last = *std::ranges::min_element(positions, {}, place);
+  return std::ranges::count(positions, place(last), place) == 1 ? &last : nullptr;
+}
+
+// Ranks in the same place share a line.
+std::vector<std::string> describe(const std::vector<Position>& positions) {
+  std::map<std::string, std::vector<std::string>> by_place;
+  for (const auto& [process, progress] : positions) {
+    by_place[fmt::format("{}, after {} steps", describe_position(progress), progress.steps)]
+        .push_back(process->label());
+  }
+  std::vector<std::string> lines;
+  lines.reserve(by_place.size());
+  for (const auto& [place, labels] : by_place)
+    lines.push_back(join(labels, ", ") + (labels.size() > 1 ? " were " : " was ") + place);
+  return lines;
+}
+
+}  // namespace
+
+std::vector<Finding> find_hangs(const Run& run, const Attribution&) {
+  const std::vector<Stepper> steppers = find_steppers(run);
+  const auto summary = summarise_steps(steppers);
+  if (!run.ended_badly() || run.stopped_early || !summary || !summary->median) return {};
+
+  const Nanos end = run.span().end;
+  const Nanos threshold = hang_threshold(*summary->median);
+  std::vector<Position> positions;
+  Span pause{0ns, end};
+  bool is_stuck = false;
+  for (const Stepper& stepper : steppers) {
+    const Progress progress = where_it_stood(*stepper.thread, end);
+    if (progress.steps == 0 && progress.has_ended && !progress.in_step) continue;
+    positions.push_back({&stepper.identity(), progress});
+    pause.begin = std::max(pause.begin, progress.last_boundary);
+    // After its loop a job may do other work at length, which shows if it is in scopes.
+    is_stuck |= progress.in_step || end - progress.last_record >= threshold;
+  }
+  if (!is_stuck || pause.length() < threshold) return {};
+
+  Finding finding{
+      .kind = "hang",
+      .span = pause,
+      .summary = fmt::format("No step finished in the last {}, where one usually takes {}.",
+                             format_duration(pause.length()), format_duration(*summary->median)),
+      .evidence = describe(positions),
+      .suggestions = {"Next time, take the stacks while it hangs: py-spy dump --pid PID, or gdb."}};
+  if (const Position* late = awaited(positions)) {
+    finding.rank = late->process->rank;
+    finding.summary += fmt::format(" The others wait for {}, which was {}.", late->process->label(),
+                                   describe_position(late->progress));
+    finding.suggestions.insert(finding.suggestions.begin(),
+                               "Find why " + late->process->label() +
+                                   " stopped: a branch that skips a collective, "
+                                   "fewer batches than the others, or a read that never returned.");
+  }
+  return {finding};
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,53 @@
+"""Data-parallel training under torchrun, with one planted fault: ddp_job.py FAULT."""
+
+import os
+import signal
+import sys
+import time
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+
+import gpuwhy
+
+FAULT = sys.argv[1]
+
+
+class Noise(torch.utils.data.Dataset):
+    def __len__(self):
+        return 40 * 8
+
+    def __getitem__(self, index):
+        with gpuwhy.scope("decode"):
+            if FAULT == "slow_loader":
+                time.sleep(0.02)
+            return torch.randn(128)
+
+
+def main():
+    dist.init_process_group("gloo", timeout=timedelta(seconds=8))
+    faulty = dist.get_rank() == 1
+    model = torch.nn.Sequential(torch.nn.Linear(128, 128), torch.nn.ReLU(), torch.nn.Linear(128, 1))
+    model = torch.nn.parallel.DistributedDataParallel(model)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+    loader = torch.utils.data.DataLoader(Noise(), batch_size=8, num_workers=1)
+    for step, batch in enumerate(gpuwhy.steps(loader)):
+        with gpuwhy.scope("forward"):
+            loss = model(batch).square().mean()
+            # Stands for a larger model, and keeps two cores enough for two ranks.
+            time.sleep(0.12 if FAULT == "slow_rank" and faulty else 0.05)
+            if faulty and step == 20 and FAULT == "never_arrives":
+                time.sleep(600)
+            if faulty and step == 20 and FAULT == "sigkill":
+                os.kill(os.getpid(), signal.SIGKILL)
+        with gpuwhy.scope("backward"):
+            optimizer.zero_grad()
+            loss.backward()
+        optimizer.step()
+        gpuwhy.metric("loss", loss.detach())
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()

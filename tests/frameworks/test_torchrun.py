@@ -1,0 +1,75 @@
+"""Real two-rank jobs on loopback, each with one planted fault."""
+
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import perfetto
+
+
+@pytest.fixture
+def train(machine):
+    def train(fault):
+        machine.variables.update(
+            CUDA_VISIBLE_DEVICES="", GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1"
+        )
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        torchrun = [
+            sys.executable,
+            "-m",
+            "torch.distributed.run",
+            "--nproc-per-node=2",
+            "--master-addr=127.0.0.1",
+            f"--master-port={port}",
+        ]
+        done = machine.run(*torchrun, Path(__file__).with_name("ddp_job.py"), fault, timeout=180)
+        print(done.stderr.decode())
+        verdict = machine.verdict()
+        return verdict, [(finding["kind"], finding["rank"]) for finding in verdict["findings"]]
+
+    return train
+
+
+def test_no_fault(train, machine):
+    verdict, findings = train("none")
+    assert (verdict["exit_code"], findings) == (0, [])
+    assert (verdict["steps"]["count"], verdict["steps"]["ranks"]) == (40, 2)
+    (rows,) = perfetto.query(
+        machine.recording(),
+        """select substr(p.name, 1, 6) rank, count(*) n from slice s join thread_track t on s.track_id = t.id
+           join thread using (utid) join process p using (upid) where s.name = 'decode' group by 1""",
+    )
+    assert rows == [{"rank": "rank 0", "n": 320}, {"rank": "rank 1", "n": 320}]
+
+
+def test_a_slow_loader(train):
+    assert train("slow_loader")[1] == [("input_stall", None)]
+
+
+def test_a_slow_rank(train):
+    verdict, findings = train("slow_rank")
+    assert findings == [("straggler", 1)]
+    assert 'in "forward"' in verdict["findings"][0]["summary"]
+
+
+def test_a_rank_that_never_reaches_the_all_reduce(train):
+    verdict, findings = train("never_arrives")
+    assert (findings, verdict["failure"]["kind"]) == ([("hang", 1)], "collective_timeout")
+    assert verdict["findings"][0]["evidence"] == [
+        "rank 0 was in backward, after 20 steps",
+        "rank 1 was in forward, after 20 steps",
+    ]
+
+
+def test_sigkill_inside_a_scope(train):
+    verdict, findings = train("sigkill")
+    assert findings == []
+    assert (verdict["unfinished_scopes"][0]["rank"], verdict["unfinished_scopes"][0]["scopes"]) == (
+        1,
+        ["forward"],
+    )
+    assert verdict["failure"]["kind"] == "none"
+    assert "SIGKILL" in verdict["failure"]["summary"]
