@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.measure import PEERS, Figure, eight_busy_gpus, median_seconds
+from tests.support.fake_driver import FakeDriver
 from tests.support.paths import GPUWHY
 
 
@@ -23,3 +24,10 @@ def answer_time(folder: Path) -> Iterator[Figure]:
     yield Figure(
         f"times faster than nvitop --once ({1000 * nvitop:.0f} ms)", nvitop / ours, "x", at_least=1
     )
+
+    environment = eight_busy_gpus(folder)
+    hung = FakeDriver(folder)
+    hung.set(gpus=8)
+    hung.set(3, hang="*")
+    (seconds,) = median_seconds([f"{GPUWHY} status; test $? = 3"], runs=3, env=environment)
+    yield Figure("gpuwhy status while one GPU hangs", seconds, "s", at_most=3)

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -148,17 +149,35 @@ class PythonScope {
   std::vector<Entry> later_;
 };
 
+// Plain C methods, which Python calls in half the time of nanobind's.
+template <void (PythonScope::*Method)()>
+PyObject* call_method(PyObject* self, PyObject* const*, Py_ssize_t) {
+  try {
+    if (nb::inst_ready(self)) (nb::inst_ptr<PythonScope>(self)->*Method)();
+  } catch (nb::python_error& error) {
+    error.restore();
+    return nullptr;
+  }
+  Py_RETURN_NONE;
+}
+
+template <void (PythonScope::*Method)()>
+PyMethodDef fast_method(const char* name) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_method<Method>)),
+          METH_FASTCALL};
+}
+
 }  // namespace
 
 void bind_scopes(nb::module_& module) {
-  nb::class_<PythonScope>(module, "scope",
+  static std::array methods{fast_method<&PythonScope::enter>("__enter__"),
+                            fast_method<&PythonScope::exit>("__exit__"), PyMethodDef{}};
+  static std::array slots{PyType_Slot{Py_tp_methods, methods.data()}, PyType_Slot{}};
+  nb::class_<PythonScope>(module, "scope", nb::type_slots(slots.data()),
                           "Times a `with` block, or each call of a function that it decorates.")
       .def(nb::init<nb::str>())
       .def_prop_ro("name", &PythonScope::name)
-      .def("__enter__", &PythonScope::enter)
-      .def(
-          "__exit__", [](PythonScope& scope, nb::handle, nb::handle, nb::handle) { scope.exit(); },
-          nb::arg().none(), nb::arg().none(), nb::arg().none())
+
       .def("__call__", [](const PythonScope& scope, const nb::callable& function) {
         return nb::module_::import_("gpuwhy._decorate").attr("decorate")(scope.name(), function);
       });

@@ -12,6 +12,10 @@ std::string valid_utf8(std::string_view bytes);
 // Valid UTF-8 that cannot steer a terminal: control and bidirectional characters are spelled out.
 std::string printable(std::string_view bytes);
 
+inline std::string warning_line(std::string_view text) {
+  return "gpuwhy: warning: " + printable(text) + "\n";
+}
+
 // These three measure printable text in terminal columns.
 size_t display_width(std::string_view text);
 std::string shorten(std::string_view text, size_t columns);

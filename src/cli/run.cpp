@@ -42,7 +42,7 @@ int record_parent(const RunArguments& arguments, const std::string& socket_name)
 
   // The program must find no child of ours when it waits for its own.
   if (const pid_t child = fork(); child != 0) return child > 0 ? exit_done : exit_failed;
-  become_helper({"gpuwhy-recorder", {recorder_channel_fd, recorder_listener_fd}});
+  become_helper({"gpuwhy-recorder", {STDERR_FILENO, recorder_channel_fd, recorder_listener_fd}});
   job.listener.emplace(Fd(recorder_listener_fd), socket_name);
   Channel owner(recorder_channel_fd);
   record_job(options, std::move(job), owner);

@@ -108,7 +108,10 @@ Failure RootCause::failure() const {
     failure.pci_address = program_xid_->pci_address;
     failure.evidence.push_back(program_xid_->evidence.front());
   }
-  if (best_->weight < Weight::follow_on && follow_on_logs_ > 0) {
+  if (best_->weight == Weight::outlived) {
+    failure.summary += " The log shows progress after it, so the run may have outlived it.";
+  }
+  if (best_->weight < Weight::outlived && follow_on_logs_ > 0) {
     failure.summary += " The timeouts in " + std::to_string(follow_on_logs_) + " other log" +
                        (follow_on_logs_ > 1 ? "s" : "") + " are taken to follow from it.";
   }

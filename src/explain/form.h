@@ -16,6 +16,7 @@ enum class Weight : uint8_t {
   specific,   // names its cause
   tentative,  // also printed by runs that go on; counts if the run then fails or stops
   generic,    // a library's report of some earlier trouble
+  outlived,   // the log goes on making progress after it, though it tells of no retry
   follow_on,  // a peer stopped answering
   hint,       // no known failure, but worth a word
   context,    // figures for a later message

@@ -18,6 +18,7 @@ constexpr uint64_t buffered_output = 128 << 10;
 bool mentions_retry(std::string_view text) {
   static const Pattern retry(
       R"((?i)\bretrying\b|\bwill retry\b|\bretry(?: \d| with| #|\.\.\.)|\btrying (?:again|batch|with)|\bskipp(?:ing|ed)\b)"
+      R"(|\bcaught (?:an? )?(?:CUDA|OOM|out of)|\bignoring\b|\bcontinuing\b)"
       R"(|\bback(?:ing )?off\b|\bfall(?:ing)? ?back to|\brecover(?:ed|ing)\b|\brestarting\b|\bresum(?:ed|ing)\b)"
       R"(|\b(?:reducing|reduced|halving|halved|lowering|decreasing) (?:the )?(?:micro.?)?batch)");
   static const Pattern advice(R"((?i)\b(?:try|by|consider) (?:reduc|lower|decreas))");
@@ -34,6 +35,13 @@ bool shows_progress(const LogLine& line) {
   const std::string_view text =
       trim(line.body()).empty() ? line.text : line.body();  // a bare progress bar
   return progress.is_in(text.substr(0, 300)) && !no_progress.is_in(text.substr(0, 300));
+}
+
+// A bug of the program's own, which no GPU failure on another rank would cause.
+bool is_ordinary_exception(std::string_view body) {
+  static const Pattern ordinary(
+      R"(^\s*(?:Value|Key|Type|Index|Name|Attribute|Assertion|ZeroDivision|FileNotFound)Error\b)");
+  return ordinary.is_in(body.substr(0, 60));
 }
 
 bool has_same_origin(const Sighting& sighting, const Form& form, const LogLine& line) {
@@ -59,6 +67,8 @@ void LogHistory::Entry::follow(const std::vector<LogLine>& lines) {
   for (int looked = 0; line != lines.end() && looked < 40 && !was_survived(); ++line, ++looked) {
     if (!own.same_writer(*line)) continue;
     if (!line->may_continue) ++lines_after;
+    is_chained |= contains(line->body().substr(0, 60), "above exception");
+    failed_otherwise |= !is_chained && is_ordinary_exception(line->body());
     const bool is_near = line->position < own.position + buffered_output;
     if (is_near && lines_after <= 8 && progress_after == 0 && !was_retried &&
         mentions_retry(line->body())) {
@@ -72,13 +82,22 @@ void LogHistory::Entry::follow(const std::vector<LogLine>& lines) {
 }
 
 bool LogHistory::Entry::was_survived() const {
-  if (progress_after == 0) return false;
-  if (was_retried || progress_far_after || sighting.weight == Weight::tentative) return true;
-  if (sighting.first().is_warning) return sighting.kind != FailureKind::driver_mismatch;
+  if (was_retried) return progress_after > 0 || failed_otherwise;
+  if (sighting.first().is_warning && sighting.kind == FailureKind::driver_mismatch)
+    return progress_far_after;
+  return progress_after > 0 &&
+         (sighting.weight == Weight::tentative || sighting.first().is_warning);
+}
+
+bool LogHistory::Entry::was_outlived() const {
+  if (sighting.first().is_warning || sighting.weight > Weight::generic) return false;
+  if (progress_far_after) return true;
   // Only a program that caught an allocation's failure prints it without raising it.
   const bool is_memory = sighting.kind == FailureKind::out_of_memory ||
                          sighting.kind == FailureKind::host_out_of_memory;
-  return is_memory && !sighting.is_exception && progress_after >= 2;
+  const bool went_on =
+      progress_after >= 2 || (failed_otherwise && sighting.form->framework == Framework::pytorch);
+  return is_memory && !sighting.is_exception && went_on;
 }
 
 // Of a run of failed retries, the last is the one that ended the job.
@@ -163,6 +182,7 @@ std::vector<Sighting> LogHistory::standing() const {
   std::vector<Sighting> sightings;
   for (const Entry& entry : entries_) {
     sightings.push_back(entry.sighting);
+    if (entry.was_outlived()) sightings.back().weight = Weight::outlived;
     sightings.back().is_last_word = entry.lines_after <= 2;
   }
   std::ranges::stable_sort(sightings, {},

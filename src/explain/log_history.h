@@ -27,9 +27,12 @@ class LogHistory {
     int progress_after = 0;
     bool progress_far_after = false;
     bool was_retried = false;
+    bool is_chained = false;        // later exceptions were raised while handling it
+    bool failed_otherwise = false;  // an unrelated exception followed
 
     void follow(const std::vector<LogLine>& lines);
     bool was_survived() const;
+    bool was_outlived() const;
     bool gives_way_to(const Sighting& repeat) const;
   };
 

@@ -27,7 +27,7 @@ struct State {
   std::mutex mutex;
   Channel channel;
   JobExit at_start;
-  std::string warnings;
+
   std::string error_text;
 
   static State& get() {
@@ -42,13 +42,11 @@ struct State {
     return *state;
   }
 
-  // Waits for a message of this kind, and keeps the warnings that come before it.
   std::optional<std::string> await(RecorderMessage::Kind kind) {
     for (Nanos deadline = now() + 5s; const auto bytes = channel.receive(deadline);) {
       const auto message = wire::decode<RecorderMessage>(*bytes);
       if (message.kind == kind) return message.text;
-      if (message.kind == RecorderMessage::Kind::warning)
-        warnings += "gpuwhy: warning: " + printable(message.text) + "\n";
+
       deadline = std::max(deadline, now() + message.allowance);
     }
     return std::nullopt;
@@ -97,8 +95,7 @@ void finish_at_exit(int status, void*) {
   const std::string folder = environment_variable("GPUWHY_RECORD").value_or("");
   if (folder.empty() || instrument::has_recorder()) return;
   if (const auto started = start(folder); !started) {
-    write_all(STDERR_FILENO, "gpuwhy: warning: " + printable(started.error()) +
-                                 ". The program goes on, unrecorded.\n");
+    write_all(STDERR_FILENO, warning_line(started.error() + ". The program goes on, unrecorded."));
   }
   on_exit(finish_at_exit, nullptr);
 }
@@ -142,7 +139,7 @@ Result<std::string> start(const std::string& parent_folder) {
     state.channel.close();
     return fail("the recorder did not start");
   }
-  write_all(STDERR_FILENO, std::exchange(state.warnings, {}));
+
   setenv(ring::socket_variable, listener->name().c_str(), 1);
   instrument::set_recorder(listener->name());
   return *folder;
@@ -163,9 +160,9 @@ std::string finish(int exit_code, const std::string& error_text) {
   state.channel.send(wire::encode(farewell));
   const auto verdict = state.await(RecorderMessage::Kind::verdict);
   state.channel.close();
-  return std::exchange(state.warnings, {}) + verdict.value_or(
-                                                 "gpuwhy: warning: the recorder gave no verdict. "
-                                                 "`gpuwhy report` can judge what it wrote.\n");
+  return verdict.value_or(
+      "gpuwhy: warning: the recorder gave no verdict. "
+      "`gpuwhy report` can judge what it wrote.\n");
 }
 
 void set_error_text(const std::string& text) { State::get().error_text = text; }

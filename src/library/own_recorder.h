@@ -13,7 +13,7 @@ std::string find_program();
 // Returns the run's folder.
 Result<std::string> start(const std::string& parent_folder);
 
-// Returns the verdict and any warnings as text; nothing if this process has no recorder.
+// Returns the verdict as text; nothing if this process has no recorder.
 std::string finish(int exit_code, const std::string& error_text);
 
 // For the recording that GPUWHY_RECORD started, which ends with the process.

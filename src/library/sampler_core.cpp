@@ -24,7 +24,7 @@ std::string why_no_gpu(const Snapshot& snapshot) {
 }
 
 void warn_on_standard_error(const std::string& text) {
-  write_all(STDERR_FILENO, "gpuwhy: warning: " + printable(text) + "\n");
+  write_all(STDERR_FILENO, warning_line(text));
 }
 
 }  // namespace

@@ -31,7 +31,9 @@ bool in_pci_order(const std::vector<CudaCandidate>& devices, const Environment& 
 
 }  // namespace
 
-Environment gpu_and_job_variables() {
+Environment gpu_and_job_variables(const std::vector<std::string>& command) {
+  const bool starts_with_env =
+      !command.empty() && (command[0] == "env" || command[0].ends_with("/env"));
   Environment variables;
   for (const char* name :
        {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES",
@@ -40,6 +42,10 @@ Environment gpu_and_job_variables() {
         "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NODEID", "TORCHELASTIC_RUN_ID", "RANK",
         "LOCAL_RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK"}) {
     if (auto value = environment_variable(name)) variables[name] = *value;
+    for (size_t i = 1; starts_with_env && i < command.size() && contains(command[i], "="); ++i) {
+      if (const auto value = value_after(command[i], std::string(name) + "="))
+        variables[name] = *value;
+    }
   }
   return variables;
 }

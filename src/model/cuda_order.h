@@ -12,7 +12,8 @@ namespace gpuwhy {
 using Environment = std::map<std::string, std::string>;
 
 // The variables that say which GPUs a job sees and which job it is. No other is ever recorded.
-Environment gpu_and_job_variables();
+// They are ours, unless `command` starts with `env NAME=VALUE`.
+Environment gpu_and_job_variables(const std::vector<std::string>& command = {});
 
 struct CudaCandidate {
   DeviceIdentity identity;

@@ -35,6 +35,9 @@ std::optional<OutputExcerpt> OutputWatch::news(bool is_over) {
   for (Stream& stream : streams_) {
     if (!std::exchange(stream.has_new_bytes, false) && !is_over) continue;
     stream.standing = stream.scanner.standing(is_over);
+    // A verdict says what ended the job, which is not an error that it outlived.
+    std::erase_if(stream.standing,
+                  [](const Sighting& sighting) { return sighting.weight == Weight::outlived; });
     changed = true;
   }
   if (!changed) return std::nullopt;

@@ -31,7 +31,7 @@ JobStart describe_start(const RecordOptions& options, const StartedJob& job) {
           .hostname = host.hostname,
           .command = shell_line(mask_arguments(options.command)),
           .pid = job.pid,
-          .environment = gpu_and_job_variables(),
+          .environment = gpu_and_job_variables(options.command),
           .in_pid_namespace = host.in_pid_namespace};
 }
 
@@ -60,6 +60,7 @@ class Recorder {
   Recorder(const RecordOptions& options, StartedJob job, Probe& probe, Channel& owner)
       : options_(options),
         owner_(owner),
+        is_supervised_(job.supervisor != 0),
         probe_(probe),
         taps_(job.taps),
         output_(job.taps),
@@ -89,7 +90,12 @@ class Recorder {
 
  private:
   void send(const RecorderMessage& message) { owner_.send(wire::encode(message)); }
-  void warn(const std::string& text) { send({RecorderMessage::Kind::warning, text}); }
+  // A program that records itself is not listening until its end.
+  void warn(const std::string& text) {
+    if (is_supervised_) return send({RecorderMessage::Kind::warning, text});
+    write_all(STDERR_FILENO, warning_line(text));
+  }
+
   void note(const std::string& text) {
     writer_.write_job_event(now(), format::text_event(format::name::note, text));
   }
@@ -202,6 +208,7 @@ class Recorder {
 
   const RecordOptions& options_;
   Channel& owner_;
+  bool is_supervised_;
   Probe& probe_;
   std::vector<NamedTap> taps_;
   OutputWatch output_;

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 
 #include "backends/host/memory_cgroup.h"
 #include "base/text.h"
@@ -59,7 +60,9 @@ class Supervisor {
     if (recorder_.channel.is_open()) {
       warn("the recorder is not answering. `gpuwhy report` can judge what it wrote.");
     }
-    write_all(STDERR_FILENO, std::exchange(unsaid_, {}));
+    // A reader that has stopped must not keep the job's status from its parent.
+    for (const Nanos deadline = now() + 5s; !unsaid_.empty() && now() < deadline;)
+      wait_and_handle(deadline);
     exit_like(exit);
   }
 
@@ -102,6 +105,7 @@ class Supervisor {
   void deliver_last_output() {
     for (const auto& relay : relays_) relay->finish();
     while (!std::ranges::all_of(relays_, &Relay::is_finished)) wait_and_handle(now() + 1h);
+    output_delivered_ = true;
     for (const auto& relay : relays_) relay->join();
     for (const auto& relay : relays_) {
       relay->hand_over();
@@ -111,12 +115,18 @@ class Supervisor {
 
   // Our words wait while standard error is full, since signals must still be forwarded.
   void wait_and_handle(Nanos deadline) {
-    std::array<pollfd, 4> events{{{signals_.get(), POLLIN, 0},
-                                  {recorder_.channel.fd(), POLLIN, 0},
-                                  {relay_finished_.fd(), POLLIN, 0},
-                                  {unsaid_.empty() || exit_ ? -1 : STDERR_FILENO, POLLOUT, 0}}};
+    std::array<pollfd, 4> events{
+        {{signals_.get(), POLLIN, 0},
+         {recorder_.channel.fd(), POLLIN, 0},
+         {relay_finished_.fd(), POLLIN, 0},
+         {unsaid_.empty() || (exit_ && !output_delivered_) ? -1 : STDERR_FILENO, POLLOUT, 0}}};
     poll(events.data(), events.size(), millis_until(deadline));
-    if (events[3].revents != 0) write_all(STDERR_FILENO, std::exchange(unsaid_, {}));
+    if (events[3].revents != 0) {
+      const std::string_view piece =
+          std::string_view(unsaid_).substr(0, PIPE_BUF);  // what surely fits
+      write_all(STDERR_FILENO, piece);
+      unsaid_.erase(0, piece.size());
+    }
     relay_finished_.clear();
     for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
       handle_signal(signal);
@@ -182,7 +192,7 @@ class Supervisor {
     }
   }
 
-  void warn(const std::string& text) { say("gpuwhy: warning: " + printable(text) + "\n"); }
+  void warn(const std::string& text) { say(warning_line(text)); }
 
   void say(const std::string& lines) {
     const bool mid_line = std::ranges::any_of(relays_, [](const auto& relay) {
@@ -201,6 +211,7 @@ class Supervisor {
   Helper recorder_;
   std::optional<JobExit> exit_;
   Nanos verdict_deadline_{};
+  bool output_delivered_ = false;
   std::string unsaid_;
 };
 

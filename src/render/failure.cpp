@@ -12,7 +12,7 @@ std::string describe_place(const Failure& failure) {
   if (failure.line)
     parts.emplace_back(trim(fmt::format("{} line {}", failure.file, *failure.line)));
   if (failure.rank) parts.push_back(fmt::format("rank {}", *failure.rank));
-  if (failure.device) parts.push_back(failure.device->to_string());
+  if (failure.device && failure.device != Device()) parts.push_back(failure.device->to_string());
   if (failure.gpu) parts.push_back(describe_device(*failure.gpu));
   if (!failure.code.empty()) parts.push_back("in " + failure.code);
   return join(parts, ", ");

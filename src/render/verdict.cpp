@@ -77,7 +77,7 @@ std::string describe_steps(const StepSummary& steps) {
 std::string describe_scopes(const std::vector<ScopeCost>& scopes) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < std::min<size_t>(scopes.size(), 4); ++i)
-    parts.push_back(scopes[i].name + " " + format_share(scopes[i].share));
+    parts.push_back(scopes[i].name + " " + format_duration(scopes[i].total.self));
   return join(parts, ", ");
 }
 

@@ -52,7 +52,9 @@ std::vector<std::string> collect_notes(const Run& run, const Attribution& attrib
                                        const Verdict& verdict) {
   std::vector<std::string> notes = run.notes;
   if (run.stopped_early) {
-    notes.push_back("Only the first " + format_duration(run.span().length()) + " were recorded.");
+    const Nanos recorded = run.span().length();
+    notes.push_back(recorded > 0ns ? "Only the first " + format_duration(recorded) + " were recorded."
+                                   : "Nothing was recorded, so the GPUs were not judged.");
   }
   if (verdict.dropped_records > 0) {
     notes.push_back(fmt::format(

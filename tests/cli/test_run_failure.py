@@ -132,6 +132,19 @@ def test_a_job_that_exits_0_did_not_fail(machine):
     assert machine.verdict()["failure"]["kind"] == "none"
 
 
+@pytest.mark.parametrize("then", ["echo retrying with less >&2", "seq -f 'step %g' 30000 >&2"])
+def test_an_error_that_the_job_got_past_did_not_end_it(machine, then):
+    machine.run("sh", "-c", f"echo '{BARE_OOM}' >&2; {then}; echo KeyError: 7 >&2; exit 1")
+    assert machine.verdict()["failure"]["kind"] == "none"
+
+
+def test_a_variable_set_through_env_is_the_jobs(machine, driver):
+    driver.set(gpus=2)
+    driver.set(1, processes=[(os.getpid(), 80000)])
+    machine.run("env", "CUDA_VISIBLE_DEVICES=1", "sh", "-c", f"echo '{BARE_OOM}'; exit 1")
+    assert machine.verdict()["failure"]["device_index"] == 1
+
+
 def test_only_the_evidence_is_kept_and_without_secrets(machine):
     (machine.folder / "log").write_text(
         f"private before\n{BARE_OOM} api_key=s3cr3t\nprivate after\n"

@@ -161,3 +161,8 @@ def test_direct_output_leaves_a_file_a_file(machine):
     with open(machine.folder / "log", "wb") as log:
         done = machine.call("run", "--direct-output", "--", "test", "-f", "/dev/stdout", stdout=log)
     assert done.returncode == 0
+
+
+def test_a_reader_that_has_stopped_does_not_hold_up_the_exit(machine):
+    source = "import os; os.write(2, b'x' * 65536); exit(3)"
+    assert machine.spawn([GPUWHY, "run", "--", *python(source)]).wait(30) == 3

@@ -120,7 +120,9 @@ class Checks:
         done, verdict = self.record("out_of_memory", workload("exhaust"))
         assert done.returncode == verdict["exit_code"] == 1
         assert [d["uuid"] for d in verdict["devices"]] == [self.uuid]
-        return verdict["failure"]
+        failure = verdict["failure"]
+        assert (failure["cause"], failure["uuid"]) == ("working_set", self.uuid), failure
+        return failure
 
     def co_tenant(self):
         with running("hold", 120):

@@ -220,10 +220,12 @@ TEST(Explain, FindsAMessageWhereverItLiesAmongTheBatches) {
   }
 }
 
-TEST(Explain, AnErrorThatALongRunOutlivedIsNone) {
+TEST(Explain, AnErrorThatALongRunOutlivedYieldsToALaterOne) {
   std::string log = std::string(fragmented) + "\n";
   for (int step = 0; step < 20'000; ++step) log += fmt::format("step {} loss 1.0\n", step);
-  EXPECT_EQ(explain_text(log).kind, FailureKind::none);
+  EXPECT_THAT(explain_text(log).summary, HasSubstr("may have outlived it"));
+  EXPECT_EQ(explain_text(log + "RuntimeError: CUDA error: misaligned address").kind,
+            FailureKind::kernel_fault);
   EXPECT_EQ(explain_text(log + fragmented).line, 20'002);
 }
 
