@@ -1,9 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(gpuwhy VERSION 0.1.0 LANGUAGES CXX)
 
-option(GPUWHY_PYTHON "Build the Python module" ${SKBUILD})
+option(GPUWHY_PYTHON "Build the Python module" OFF)
 option(GPUWHY_DEVELOP "Build the tests, examples and benchmarks" OFF)
 set(GPUWHY_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+
+if(SKBUILD)
+  set(GPUWHY_PYTHON ON)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

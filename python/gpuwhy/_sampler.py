@@ -80,7 +80,6 @@ class Sampler:
 
     def __init__(self, interval: float = 5.0, *, enabled: bool = True) -> None:
         self._core: _core.SamplerCore | None = _core.SamplerCore.create(interval, enabled)
-        self._pid = os.getpid()
 
     def _open(self) -> _core.SamplerCore:
         if self._core is None:
@@ -110,7 +109,13 @@ class Sampler:
     def subscribe(self, callback: Callable[[Any], object], *kinds: type) -> Subscription:
         """Calls `callback`, on a thread of its own, with each event and error, or those of `kinds`."""
         mailbox = self._open().open_mailbox()
-        subscription = Subscription(callback, lambda: os.getpid() == self._pid and mailbox.close())
+        pid = os.getpid()
+
+        def close() -> None:
+            if os.getpid() == pid:  # a forked child shares its doorbell
+                mailbox.close()
+
+        subscription = Subscription(callback, close)
         delivery = (mailbox, subscription, kinds or object)
         threading.Thread(target=_deliver, args=delivery, name="gpuwhy-events", daemon=True).start()
         return subscription

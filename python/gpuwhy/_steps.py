@@ -10,13 +10,16 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar, overload
 
     T = TypeVar("T")
+else:
 
-    @overload
-    def steps(iterable: Collection[T]) -> Collection[T]: ...
-    @overload
-    def steps(iterable: Iterable[T]) -> Iterable[T]: ...
+    def overload(function: object) -> object:  # importing `typing` takes milliseconds
+        return function
 
 
+@overload
+def steps(iterable: Collection[T]) -> Collection[T]: ...
+@overload
+def steps(iterable: Iterable[T]) -> Iterable[T]: ...
 def steps(iterable: Iterable[T]) -> Iterable[T]:
     """Marks a step for each item, and times the wait for it as input.
 

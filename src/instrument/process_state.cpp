@@ -44,7 +44,8 @@ void set_recorder(const std::string& socket_name) {
 bool has_recorder() {
   ProcessState& state = ProcessState::get();
   const std::lock_guard lock(state.mutex);
-  return !state.socket_name.empty();
+  // A shell may have kept the variable of a recording that is long over.
+  return !state.socket_name.empty() && ring::connect_to(state.socket_name);
 }
 
 detail::Name& intern(std::string_view text) {

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/fd.h"
 #include "gpuwhy/detail/ring.h"
 
 // A thread makes its ring in a sealed memfd and passes that to the recorder over a socket. A memfd
@@ -62,6 +63,14 @@ struct Address {
   sockaddr_un socket{.sun_family = AF_UNIX};
   socklen_t size;
 };
+
+// Never waits: it fails at once if the recorder has gone, or its queue is full.
+inline Fd connect_to(std::string_view socket_name) {
+  Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const Address address(socket_name);
+  if (connect(socket.get(), address.get(), address.size) != 0) socket.close();
+  return socket;
+}
 
 // A message of one byte and one descriptor.
 struct Parcel {

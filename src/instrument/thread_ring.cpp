@@ -62,11 +62,9 @@ void leave_ring(void* = nullptr) {
   own = {};
 }
 
-// Neither call waits for the recorder: both fail at once if its queue is full.
 bool send_to_recorder(const std::string& socket_name, int memory) {
-  const Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const ring::Address address(socket_name);
-  if (!socket || connect(socket.get(), address.get(), address.size) != 0) return false;
+  const Fd socket = ring::connect_to(socket_name);
+  if (!socket) return false;
   ring::Parcel parcel;
   cmsghdr* rights = CMSG_FIRSTHDR(&parcel.message);
   *rights = {CMSG_LEN(sizeof memory), SOL_SOCKET, SCM_RIGHTS};

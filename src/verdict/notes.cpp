@@ -53,8 +53,9 @@ std::vector<std::string> collect_notes(const Run& run, const Attribution& attrib
   std::vector<std::string> notes = run.notes;
   if (run.stopped_early) {
     const Nanos recorded = run.span().length();
-    notes.push_back(recorded > 0ns ? "Only the first " + format_duration(recorded) + " were recorded."
-                                   : "Nothing was recorded, so the GPUs were not judged.");
+    notes.push_back(recorded > 0ns
+                        ? "Only the first " + format_duration(recorded) + " were recorded."
+                        : "Nothing was recorded, so the GPUs were not judged.");
   }
   if (verdict.dropped_records > 0) {
     notes.push_back(fmt::format(

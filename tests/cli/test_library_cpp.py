@@ -140,6 +140,7 @@ def test_the_variable_starts_one_recording_for_a_whole_family(machine):
 
 
 def test_recordings_one_after_another(machine):
+    machine.variables["GPUWHY_SOCKET"] = "of-a-recorder-that-has-gone"
     run_alone(machine, "two_recordings", "7")
     verdicts = map(json.loads, machine.call("report", "--json", "gpuwhy-runs").stdout.splitlines())
     assert [counts(verdict)["leaf"] for verdict in verdicts] == [7, 14]

@@ -1,6 +1,7 @@
 """Measures what NVML's header leaves unsaid. It only reads, and needs only ctypes."""
 
 import ctypes
+import itertools
 import statistics
 import struct
 import time
@@ -111,7 +112,7 @@ def update_periods_ms(nvml, seconds):
 
 
 def median_gap(times, scale):
-    gaps = [scale * (later - earlier) for earlier, later in zip(times, times[1:])]
+    gaps = [scale * (later - earlier) for earlier, later in itertools.pairwise(times)]
     return round(statistics.median(gaps), 1) if gaps else None
 
 
