@@ -6,28 +6,23 @@ from . import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Iterator
-    from typing import Any, TypeVar, overload
+    from collections.abc import Iterable, Iterator
+    from typing import Any, TypeVar
 
     T = TypeVar("T")
-else:
-
-    def overload(function: object) -> object:  # importing `typing` takes milliseconds
-        return function
+    Source = TypeVar("Source", bound=Iterable[Any])
 
 
-@overload
-def steps(iterable: Collection[T]) -> Collection[T]: ...
-@overload
-def steps(iterable: Iterable[T]) -> Iterable[T]: ...
-def steps(iterable: Iterable[T]) -> Iterable[T]:
+def steps(iterable: Source) -> Source:
     """Marks a step for each item, and times the wait for it as input.
 
     The result has the iterable's length and attributes, and can be iterated as often as it can.
     """
+    wrap: Any = _mark_each if hasattr(iterable, "__next__") else _Steps
     if hasattr(iterable, "__len__"):
-        return _SizedSteps(iterable)
-    return _mark_each(iterable) if hasattr(iterable, "__next__") else _Steps(iterable)
+        wrap = _SizedSteps
+    stand_in: Source = wrap(iterable)
+    return stand_in
 
 
 def _mark_each(iterable: Iterable[T]) -> Iterator[T]:

@@ -150,7 +150,7 @@ Result<Sample> SamplerCore::take_sample(bool on_request) {
                 : collector_.sample(Depth::routine, now() + patience_for(interval));
   if (snapshot.devices.empty()) return fail(why_no_gpu(snapshot));
 
-  const Sample sample{std::chrono::system_clock::now(), to_public(snapshot)};
+  Sample sample{std::chrono::system_clock::now(), to_public(snapshot)};
   if (!on_request && !stats().enabled) return sample;  // `disable` has returned meanwhile
   const EventSource::News news = events_.read(snapshot, sample.time);
   {

@@ -12,7 +12,7 @@
 // What scope.h must inline. None of it is for use by programs.
 namespace gpuwhy::detail {
 
-enum class Kind : uint32_t { begin, end, step, step_end, step_cancel, metric, mark };
+enum class Kind : uint8_t { begin, end, step, step_end, step_cancel, metric, mark };
 
 struct Record {
   uint64_t ticks;
