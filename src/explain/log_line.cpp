@@ -58,10 +58,11 @@ void read_prefixes(LogLine& line) {
 // Only the start of a line can give its level, and the first level named there decides.
 std::optional<bool> is_warning(std::string_view text) {
   static const Pattern level(
-      R"(\bNCCL WARN|\w*Warning\b|\bWARN(?:ING)?\b|\bwarning:|\[W[ \d:]|(?:^|[ :\]])W(?:\d{4})? |level=warn|\[warn)"
+      R"(\bNCCL WARN|\w*Warning\b|\bWARN(?:ING)?\b|\bwarning:|\[W[ \d:\]]|(?:^|[ :\]])W(?:\d{4})? |level=warn|\[warn)"
       R"(|\w*Error\b|\w*Exception\b|\bERROR\b|\bFATAL\b|\berror\b|\bNVRM\b|\bkern)");
   const std::string_view found = level.find(text.substr(0, 300)).value_or("");
   if (found.empty()) return std::nullopt;
+  if (contains(text.substr(0, 300), "OP_REQUIRES failed")) return false;  // TensorFlow logs it at W
   return (contains(found, "W") || contains(found, "warn")) && !found.starts_with("NCCL") &&
          !found.ends_with("Error") && !found.ends_with("Exception");
 }

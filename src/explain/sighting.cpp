@@ -222,7 +222,9 @@ std::optional<Sighting> read_sighting(const std::vector<LogLine>& lines,
     sighting.time = time_of(lines[hit.line - back].text);
   }
   sighting.frame = own_frame(lines, hit.line - (sighting.lines.size() - own_lines));
-  sighting.lines.front().is_warning |= line.is_warning;
+  // Kubernetes reports a kill as a Warning.
+  bool& is_warning = sighting.lines.front().is_warning;
+  is_warning = (is_warning || line.is_warning) && !form.is_final;
   return sighting;
 }
 
