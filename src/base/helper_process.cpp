@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -64,6 +65,15 @@ Result<Helper> start_helper(const HelperOptions& options,
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   if (pid < 0) return fail_with_errno(std::string("cannot start ") + options.name, fork_error);
   return Helper{pid, std::move(channels->first)};
+}
+
+bool Helper::dismiss() {
+  channel.close();
+  for (const Nanos deadline = now() + 100ms; pid > 0 && waitpid(pid, nullptr, WNOHANG) == 0;) {
+    if (now() > deadline) return false;
+    std::this_thread::sleep_for(200us);
+  }
+  return true;
 }
 
 void become_helper(const HelperOptions& options) {

@@ -20,6 +20,10 @@ struct HelperOptions {
 struct Helper {
   pid_t pid = -1;
   Channel channel;
+
+  // Closes the channel, and waits a moment to reap it: a container's first process often reaps no
+  // orphan. False if it is still there.
+  bool dismiss();
 };
 
 // Forks a process that runs `body` and exits. It blocks every signal that can be blocked, since

@@ -63,6 +63,8 @@ class Supervisor {
     // A reader that has stopped must not keep the job's status from its parent.
     for (const Nanos deadline = now() + 5s; !unsaid_.empty() && now() < deadline;)
       wait_and_handle(deadline);
+    witness_->dismiss();
+    recorder_.dismiss();
     exit_like(exit);
   }
 

@@ -17,6 +17,8 @@ class Witness {
 
   pid_t pid() const { return helper_.pid; }
 
+  void dismiss() { helper_.dismiss(); }
+
   bool also_received(const signalfd_siginfo& signal);
 
   // Stops this process with `signal`, as the job has been, so that the shell sees the job stop.

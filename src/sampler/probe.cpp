@@ -1,7 +1,6 @@
 #include "sampler/probe.h"
 
 #include <malloc.h>
-#include <sys/wait.h>
 
 #include "base/wire.h"
 
@@ -35,8 +34,7 @@ Probe::~Probe() { stop(); }
 
 void Probe::stop() {
   if (helper_.pid <= 0) return;
-  helper_.channel.close();
-  if (waitpid(helper_.pid, nullptr, WNOHANG) == 0 && answer_owed_) kill(helper_.pid, SIGKILL);
+  if (!helper_.dismiss() && answer_owed_) kill(helper_.pid, SIGKILL);
   helper_.pid = -1;
   answer_owed_ = false;
 }

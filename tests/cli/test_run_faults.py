@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.support.machine import kill_all
+from tests.support.machine import kill_all, python
 from tests.support.processes import family, helper, state_of, wait_for
 
 
@@ -99,3 +99,11 @@ def test_signals_are_forwarded_without_the_witness(machine):
     os.kill(helper(job.process.pid, "signal-witness"), signal.SIGKILL)
     job.process.terminate()
     assert job.process.wait(20) == -signal.SIGTERM
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("arguments", [["status"], ["run", "--", "true"]])
+def test_no_zombie_is_left_to_a_container_that_reaps_none(machine, container, arguments):
+    source = "import glob, subprocess, sys; subprocess.run(sys.argv[1:]); sys.exit(len(glob.glob('/proc/[0-9]*')) - 1)"
+    # On a crowded machine a helper may miss its moment.
+    wait_for(lambda: machine.call(*arguments, wrapper=container + python(source)).returncode == 0)

@@ -37,7 +37,8 @@ std::vector<Form> host_memory_forms() {
        .phrases = {"oom-kill event", "oom_kill event", "Exceeded job memory limit",
                    "Exceeded step memory limit", "exceeded memory limit (", ": Out Of Memory",
                    "OUT_OF_ME+", "OUT_OF_MEMORY"},
-       .must = R"(Detected [1-9]|exceeded \w* memory limit|tasks? [\d,-]+: Out Of|(?-i:(?:^|[^_])OUT_OF_ME(?:\+|MORY(?:$|[\d|(,]|Reason))))",
+       .must =
+           R"(Detected [1-9]|exceeded \w* memory limit|tasks? [\d,-]+: Out Of|(?-i:(?:^|[^_])OUT_OF_ME(?:\+|MORY(?:$|[\d|(,]|Reason))))",
        .summary = "Slurm killed the job for using more host memory than it had asked for."},
       {.id = "kubernetes_oom",
        .is_final = true,
