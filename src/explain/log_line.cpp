@@ -158,7 +158,7 @@ std::optional<double> time_of(std::string_view line) {
          number(parts[8]);
 }
 
-void append_squashed(std::string_view text, std::string& squashed) {
+void append_squashed(std::string_view text, std::string& out) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   bool after_space = true;
   for (const char c : text) {
@@ -166,10 +166,22 @@ void append_squashed(std::string_view text, std::string& squashed) {
       after_space = true;
       continue;
     }
-    if (after_space && is_digit(c) && !squashed.empty() && is_digit(squashed.back()))
-      squashed += ' ';
-    squashed += c;
+    if (after_space && is_digit(c) && !out.empty() && is_digit(out.back())) out += ' ';
+    out += c;
     after_space = false;
+  }
+}
+
+std::string squashed(std::string_view text) {
+  std::string result;
+  append_squashed(text, result);
+  return result;
+}
+
+SquashedLines::SquashedLines(const std::vector<LogLine>& lines) {
+  for (const LogLine& line : lines) {
+    starts.push_back(text.size());
+    append_squashed(line.body(), text);
   }
 }
 

@@ -34,7 +34,16 @@ std::optional<double> time_of(std::string_view line);
 
 // Only ASCII and no white space, so that a message matches however it was broken into lines or
 // boxed. One space stays between two digits.
-void append_squashed(std::string_view text, std::string& squashed);
+void append_squashed(std::string_view text, std::string& out);
 constexpr bool survives_squashing(char c) { return c > ' ' && c <= '~'; }
+
+std::string squashed(std::string_view text);
+
+// The bodies of lines, squashed into one text, and where each starts in it.
+struct SquashedLines {
+  explicit SquashedLines(const std::vector<LogLine>& lines);
+  std::string text;
+  std::vector<size_t> starts;
+};
 
 }  // namespace gpuwhy

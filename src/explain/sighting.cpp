@@ -12,12 +12,6 @@ namespace {
 constexpr size_t most_lines = 20;
 constexpr size_t longest_message = 3000;
 
-std::string squashed(std::string_view text) {
-  std::string result;
-  append_squashed(text, result);
-  return result;
-}
-
 struct PhraseIndex {
   std::vector<const Form*> forms;
   LiteralFinder finder;
@@ -74,17 +68,13 @@ void unsquash_offsets(const std::vector<LogLine>& lines, std::vector<Hit>& hits)
 }
 
 std::vector<Hit> find_hits(const std::vector<LogLine>& lines) {
-  std::string text;
-  std::vector<size_t> starts;
-  for (const LogLine& line : lines) {
-    starts.push_back(text.size());
-    append_squashed(line.body(), text);
-  }
+  const SquashedLines all(lines);
   std::vector<Hit> hits;
   const PhraseIndex& index = phrase_index();
-  index.finder.find(text, [&](size_t at, size_t phrase) {
-    const size_t line = std::ranges::upper_bound(starts, at) - starts.begin() - 1;
-    const Hit hit{index.forms[phrase], line, at - starts[line], index.finder.size_of(phrase), at};
+  index.finder.find(all.text, [&](size_t at, size_t phrase) {
+    const size_t line = std::ranges::upper_bound(all.starts, at) - all.starts.begin() - 1;
+    const Hit hit{index.forms[phrase], line, at - all.starts[line], index.finder.size_of(phrase),
+                  at};
     // A line that repeats one phrase must not cost a reading for each.
     for (auto earlier = hits.rbegin(); earlier != hits.rend() && one_message(lines, *earlier, hit);
          ++earlier) {

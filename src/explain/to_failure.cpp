@@ -16,21 +16,15 @@ struct Message {
 
 // The evidence ends with the line that holds the last figure.
 Message read_message(const Sighting& sighting) {
-  std::string text;
-  std::vector<size_t> starts;
-  for (const LogLine& line : sighting.lines) {
-    starts.push_back(text.size());
-    append_squashed(line.body(), text);
-  }
+  const auto [text, starts] = SquashedLines(sighting.lines);
   size_t end = 0;
   Message message{read_fields(*sighting.form, text, end)};
   for (const std::string& phrase : sighting.form->phrases) {
-    std::string squashed;
-    append_squashed(phrase, squashed);
-    const auto found = std::ranges::search(text, squashed,
+    const auto found = std::ranges::search(text, squashed(phrase),
                                            [](char a, char b) { return (a | 0x20) == (b | 0x20); });
-    if (!found.empty()) end = std::max<size_t>(end, found.end() - text.begin());
-    if (!found.empty()) break;
+    if (found.empty()) continue;
+    end = std::max<size_t>(end, found.end() - text.begin());
+    break;
   }
   for (size_t i = 0; i < starts.size() && (i == 0 || starts[i] < end); ++i) {
     message.evidence.push_back(valid_utf8(mask_secrets(trim(sighting.lines[i].text))));
