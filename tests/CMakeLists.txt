@@ -22,16 +22,20 @@ else()
   file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 endif()
 add_executable(unit_tests ${unit_sources})
-target_compile_definitions(unit_tests PRIVATE TEST_LOGS="${CMAKE_CURRENT_SOURCE_DIR}/logs")
+target_compile_definitions(unit_tests PRIVATE TEST_LOGS="${CMAKE_CURRENT_SOURCE_DIR}/logs"
+                           TEST_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/traces")
 target_compile_options(unit_tests PRIVATE -O0)  # compiles in a third of the time
 target_include_directories(unit_tests SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
-target_link_libraries(unit_tests PRIVATE gpuwhy_library gpuwhy_record gpuwhy_render GTest::gmock_main
-                      ${RAPIDCHECK_LIBRARY})
+target_link_libraries(unit_tests PRIVATE gpuwhy_library gpuwhy_cli GTest::gmock_main ${RAPIDCHECK_LIBRARY})
 
 # Uses the library as its users do.
 add_executable(instrumented programs/instrumented.cpp)
 target_link_libraries(instrumented PRIVATE gpuwhy::gpuwhy Threads::Threads)
+add_executable(profiled programs/profiled.cpp)
+target_link_libraries(profiled PRIVATE gpuwhy::gpuwhy ${CMAKE_DL_LIBS})
+add_library(fake_pjrt MODULE fake_pjrt/plugin.cpp)
 add_library(fake_nsight MODULE programs/fake_nsight.cpp)
 target_include_directories(fake_nsight SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
 
-add_custom_target(test_programs DEPENDS unit_tests instrumented fake_nsight fake_nvml_current fake_nvml_old)
+add_custom_target(test_programs DEPENDS unit_tests instrumented profiled fake_pjrt fake_nsight
+                  fake_nvml_current fake_nvml_old)

@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import perfetto  # noqa: E402
 from tests.support.machine import Machine  # noqa: E402
 from tests.support.paths import SHARED  # noqa: E402
+from tests.support.traces import Traces  # noqa: E402
 
 
 @pytest.fixture
@@ -24,6 +25,11 @@ def machine(tmp_path):
 @pytest.fixture
 def driver(machine):
     return machine.driver
+
+
+@pytest.fixture
+def traces(machine):
+    return Traces(machine)
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     )
     from ._explain import Diagnosis, explain
     from ._load import Run, load
+    from ._profile import profile
     from ._sampler import GpuInfo, ProcessInfo, Sample, Sampler, SamplerStats, devices
 else:
 
@@ -34,7 +35,7 @@ else:
         if name in __all__:
             from importlib import import_module
 
-            for module in ("._events", "._errors", "._sampler", "._explain", "._load"):
+            for module in ("._events", "._errors", "._sampler", "._explain", "._load", "._profile"):
                 if found := getattr(import_module(module, __name__), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -71,6 +72,7 @@ __all__ = [
     "explain",
     "load",
     "metric",
+    "profile",
     "record",
     "scope",
     "step",

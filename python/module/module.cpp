@@ -5,8 +5,11 @@
 #include "base/environment.h"
 #include "bindings.h"
 #include "gpuwhy/recording.h"
+#include "instrument/instrument.h"
 #include "instrument/ring_layout.h"
 #include "library/own_recorder.h"
+#include "library/program.h"
+#include "model/recording_names.h"
 
 namespace nb = nanobind;
 
@@ -33,5 +36,13 @@ NB_MODULE(_core, module) {
   module.def("set_error_text",
              [=](const nb::bytes& text) { own_recorder::set_error_text(text_of(text)); });
   module.def("socket_name", [] { return environment_variable(ring::socket_variable); });
-  module.def("find_program", [=] { return bytes_of(own_recorder::find_program()); });
+  module.def("rank", instrument::own_rank);
+  module.def("profiles_folder", [=] {
+    const auto folder = [] {
+      const nb::gil_scoped_release unlocked;
+      return instrument::sync_with_recorder();
+    }();
+    return bytes_of(folder ? *folder + "/" + format::profiles_folder : "");
+  });
+  module.def("find_program", [=] { return bytes_of(find_program()); });
 }

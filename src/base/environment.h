@@ -12,4 +12,9 @@ inline std::optional<std::string> environment_variable(const char* name) {
   return value;
 }
 
+inline std::string scratch_folder() {
+  const std::string folder = environment_variable("TMPDIR").value_or("");
+  return folder.empty() ? "/tmp" : folder;
+}
+
 }  // namespace gpuwhy

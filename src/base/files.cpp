@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdio>
+#include <cstring>
+#include <filesystem>
 #include <memory>
 
-#include "base/fd.h"
+#include "base/draft_file.h"
 
 namespace gpuwhy {
 
@@ -46,15 +47,31 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
+Result<std::vector<std::string>> files_under(const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> paths;
+  try {
+    for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+      const bool hidden = entry->path().filename().string().starts_with('.');
+      if (hidden) entry.disable_recursion_pending();
+      // A broken link is listed, so that its error is shown.
+      std::error_code ignored;
+      if (!hidden && (entry->is_regular_file(ignored) || !entry->exists(ignored)))
+        paths.push_back(entry->path());
+    }
+  } catch (const fs::filesystem_error& error) {
+    return fail("cannot read all of " + folder + ": " + error.code().message());
+  }
+  std::ranges::sort(
+      paths, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  return paths;
+}
+
 Result<> replace_file(const std::string& path, std::string_view content) {
-  const std::string draft = path + "." + std::to_string(now().count()) + ".tmp";
-  const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) return fail_with_errno("cannot write " + path);
-  int error = write_all(file.get(), content);
-  if (error == 0 && rename(draft.c_str(), path.c_str()) != 0) error = errno;
-  if (error == 0) return {};
-  unlink(draft.c_str());
-  return fail_with_errno("cannot write " + path, error);
+  return DraftFile::create(path).and_then([&](DraftFile file) {
+    file.write(content);
+    return file.commit();
+  });
 }
 
 }  // namespace gpuwhy

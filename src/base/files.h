@@ -16,6 +16,9 @@ std::optional<std::string> read_link(const std::string& path);
 // The names in a folder, sorted; empty if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 
+// The files under a folder that are not hidden, with rank 2 before rank 10.
+Result<std::vector<std::string>> files_under(const std::string& folder);
+
 // Readers see the old content or the new, never a part.
 Result<> replace_file(const std::string& path, std::string_view content);
 

@@ -14,6 +14,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 std::string_view trim(std::string_view text);
 
+// Of ASCII letters only, whatever the locale.
+std::string lower_case(std::string_view text);
+
 // The non-empty pieces between any of the separators.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\n");
 

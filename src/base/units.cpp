@@ -43,6 +43,17 @@ std::string format_number(double number) {
   return digits;
 }
 
+std::string format_count(int64_t count) {
+  std::string text = std::to_string(count);
+  const size_t sign = count < 0 ? 1 : 0;
+  for (size_t end = text.size(); end > 3 + sign; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string count_of(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_utc(Nanos since_unix_epoch) {
   const time_t seconds = since_unix_epoch / 1s;
   tm parts{};

@@ -17,4 +17,7 @@ std::string format_share(double share);          // 0.42 gives 42%
 std::string format_number(double number);        // to three decimals, with no exponent
 std::string format_utc(Nanos since_unix_epoch);  // RFC 3339, to the millisecond
 
+std::string format_count(int64_t count);                        // 12,345
+std::string count_of(int64_t count, std::string_view noun);  // 1 event, 2,000 events
+
 }  // namespace gpuwhy

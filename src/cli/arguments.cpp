@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "exporters/format.h"
 
 // The only file that includes CLI11, which is slow to compile.
 namespace gpuwhy::cli {
@@ -131,6 +132,50 @@ CLI::App* add_explain(CLI::App& app, ExplainArguments& arguments) {
   return command;
 }
 
+void add_moment(CLI::App& command, const std::string& flag, std::optional<Moment>& target,
+                const std::string& help) {
+  const auto parse = [&target, flag](const std::string& text) {
+    target = parse_moment(text);
+    if (!target) throw CLI::ValidationError(flag, "give a time such as 250ms, 1.5s or @1798703769.25");
+  };
+  command.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
+}
+
+void add_traces(CLI::App& command, std::vector<std::string>& traces) {
+  command.add_option("TRACE", traces, "XSpace or PyTorch traces, recordings, or folders of them")
+      ->type_name("")
+      ->required();
+}
+
+CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
+  CLI::App* command = app.add_subcommand("convert", "Merge traces into one that a viewer opens whole");
+  add_traces(*command, arguments.traces);
+  command->add_option("-o,--output", arguments.output, "A .pftrace, .json or .json.gz file")
+      ->type_name("OUT")
+      ->required()
+      ->check([](const std::string& path) {
+        return format_by_ending(path) ? "" : "it must end in .pftrace, .json or .json.gz";
+      });
+  add_moment(*command, "--from", arguments.window.from, "Leave out what ended before this, as in 1.5s");
+  add_moment(*command, "--to", arguments.window.to, "Leave out what began after this");
+  return command;
+}
+
+CLI::App* add_analyze(CLI::App& app, AnalyzeArguments& arguments) {
+  CLI::App* command = app.add_subcommand("analyze", "Say where the time went in traces");
+  add_traces(*command, arguments.traces);
+  command->add_flag("--json", arguments.json, "Print JSON");
+  command->add_flag("--diff", arguments.diff, "Rank what changed from one TRACE to another");
+  command->add_option("--top", arguments.top, "Rows in each ranking (default 10)")
+      ->type_name("N")
+      ->check(CLI::Validator(CLI::Range(1, 1'000'000'000)).description(""));
+  command->callback([&arguments] {
+    if (arguments.diff && arguments.traces.size() != 2)
+      throw CLI::ValidationError("--diff", "give two traces or folders: BEFORE AFTER");
+  });
+  return command;
+}
+
 // The job's words never pass through the parser. They start after "--", or at the first word that
 // is neither an option nor its value.
 std::vector<std::string> take_job(const CLI::App& run_command, std::vector<std::string>& words) {
@@ -169,6 +214,10 @@ int main(int argc, char** argv) {
 
   const CLI::App* explain_command = add_explain(app, explain_arguments);
 
+  AnalyzeArguments analyze_arguments;
+  const CLI::App* analyze_command = add_analyze(app, analyze_arguments);
+  ConvertArguments convert_arguments;
+  const CLI::App* convert_command = add_convert(app, convert_arguments);
   ExportArguments export_arguments;
   const CLI::App* export_command = add_export(app, export_arguments);
   std::string socket_name;
@@ -190,6 +239,8 @@ int main(int argc, char** argv) {
   if (*run_command) return run(run_arguments);
   if (*report_command) return report(report_arguments);
   if (*explain_command) return explain(explain_arguments);
+  if (*analyze_command) return analyze(analyze_arguments);
+  if (*convert_command) return convert(convert_arguments);
   if (*export_command) return export_table(export_arguments);
   if (*record_parent_command) return record_parent(run_arguments, socket_name);
   return status(status_arguments);

@@ -5,6 +5,7 @@
 
 #include "backends/backend.h"
 #include "base/clock.h"
+#include "exporters/time_window.h"
 
 namespace gpuwhy::cli {
 
@@ -55,6 +56,21 @@ struct ExportArguments {
   bool json = false;
 };
 
+struct ConvertArguments {
+  std::vector<std::string> traces;
+  std::string output;
+  TimeWindow window;
+};
+
+struct AnalyzeArguments {
+  std::vector<std::string> traces;
+  bool json = false;
+  bool diff = false;
+  size_t top = 10;
+};
+
+int analyze(const AnalyzeArguments& arguments);
+int convert(const ConvertArguments& arguments);
 int export_table(const ExportArguments& arguments);
 int explain(const ExplainArguments& arguments);
 int status(const StatusArguments& arguments);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "explain/log_file.h"
@@ -19,7 +20,7 @@ class Explainer {
       if (!add_file(path)) refuse(path + " is not a text or gzip file: unpack it first");
       return;
     }
-    const auto files = logs_under(path);
+    const auto files = files_under(path);
     if (!files) return refuse(files.error());
     const auto packed =
         std::ranges::count_if(*files, [this](const auto& file) { return !add_file(file); });

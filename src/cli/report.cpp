@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/judge_run.h"
 #include "cli/output.h"
 #include "record/format.h"
 #include "record/loader.h"
@@ -16,10 +17,10 @@ bool report_one(const std::filesystem::path& recording, bool as_json, bool alone
     complain(run.error());
     return false;
   }
-  const Verdict verdict = judge(*run);
   // A recording under another name is not in a folder of its own, whose files are ours to replace.
   const bool has_folder = recording.filename() == format::file_name;
   const std::string folder = recording.has_parent_path() ? recording.parent_path() : ".";
+  const Verdict verdict = judge_run(*run, has_folder ? folder : "");
   if (has_folder) {
     // Someone else's run can still be read.
     if (const auto saved = save_verdict(verdict, folder); !saved)

@@ -3,8 +3,8 @@
 #include "backends/host/memory_cgroup.h"
 #include "backends/host/proc.h"
 #include "base/helper_process.h"
-
 #include "cli/commands.h"
+#include "cli/judge_run.h"
 #include "record/supervisor.h"
 #include "render/verdict.h"
 
@@ -14,7 +14,7 @@ namespace {
 RecordOptions record_options(const RunArguments& arguments) {
   const auto conclude = [style = Style::of(STDERR_FILENO)](const Run& run,
                                                            const std::string& folder) {
-    const Verdict verdict = judge(run);
+    const Verdict verdict = judge_run(run, folder);
     const Result<> saved = folder.empty() ? Result<>() : save_verdict(verdict, folder);
     return Conclusion{verdict_text(verdict, folder, style), saved ? "" : saved.error()};
   };

@@ -4,13 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "base/result.h"
+#include "base/input_stream.h"
 
 namespace gpuwhy {
-
-inline constexpr std::string_view standard_input = "-";
 
 struct LogReading {
   std::string warning;  // if it ended early
@@ -21,8 +18,7 @@ struct LogReading {
 Result<LogReading> read_log(const std::string& path,
                             const std::function<void(std::string_view)>& sink);
 
-// The files under a folder, with rank 2 before rank 10.
-Result<std::vector<std::string>> logs_under(const std::string& folder);
+
 
 // From rank3.log, or torchrun's attempt_0/3/stderr.log.
 std::optional<int> rank_from_path(const std::string& path);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,12 @@ namespace gpuwhy::instrument {
 // Points every thread at a recorder's socket, or with an empty name at none.
 void set_recorder(const std::string& socket_name);
 bool has_recorder();
+
+// Waits until the scopes so far are in the recording, and returns the run's folder, if it has one.
+std::optional<std::string> sync_with_recorder();
+
+// As the launcher's variables give it.
+std::optional<int> own_rank();
 
 // Gives `name` its number. The result lives for good, and is the same for the same text.
 detail::Name& intern(std::string_view text);

@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 
+#include <climits>
+
 #include "base/environment.h"
+#include "base/strings.h"
 #include "instrument/instrument.h"
 #include "instrument/nvtx.h"
 #include "instrument/ring_layout.h"
@@ -46,6 +49,26 @@ bool has_recorder() {
   const std::lock_guard lock(state.mutex);
   // A shell may have kept the variable of a recording that is long over.
   return !state.socket_name.empty() && ring::connect_to(state.socket_name);
+}
+
+std::optional<std::string> sync_with_recorder() {
+  ProcessState& state = ProcessState::get();
+  std::unique_lock lock(state.mutex);
+  const Fd socket = state.socket_name.empty() ? Fd() : ring::connect_to(state.socket_name);
+  lock.unlock();
+  if (!socket || send(socket.get(), &ring::sync_request, 1, MSG_NOSIGNAL) != 1 ||
+      !wait_readable(socket.get(), now() + 5s))
+    return std::nullopt;
+  std::array<char, PATH_MAX> folder;
+  const ssize_t size = recv(socket.get(), folder.data(), folder.size(), 0);
+  return size > 0 ? std::optional(std::string(folder.data(), size)) : std::nullopt;
+}
+
+std::optional<int> own_rank() {
+  for (const char* variable : {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"}) {
+    if (const auto rank = parse_number<int>(environment_variable(variable).value_or(""))) return rank;
+  }
+  return std::nullopt;
 }
 
 detail::Name& intern(std::string_view text) {

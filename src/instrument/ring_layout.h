@@ -72,6 +72,9 @@ inline Fd connect_to(std::string_view socket_name) {
   return socket;
 }
 
+// This byte alone asks the recorder to catch up, and to answer with the run's folder.
+inline constexpr char sync_request = 's';
+
 // A message of one byte and one descriptor.
 struct Parcel {
   char byte = 0;

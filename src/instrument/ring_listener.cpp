@@ -41,6 +41,7 @@ std::vector<std::unique_ptr<RingReader>> RingListener::accept_new() {
     ring::Parcel parcel;
     const ssize_t received = recvmsg(connection.get(), &parcel.message, MSG_CMSG_CLOEXEC);
     if (received < 0 && errno == EAGAIN) connected_.push_back(std::move(connection));
+    if (received > 0 && parcel.byte == ring::sync_request) syncing_.push_back(std::exchange(connection, {}));
     const cmsghdr* rights = received > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
     if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) continue;
     int memory = -1;
@@ -52,6 +53,11 @@ std::vector<std::unique_ptr<RingReader>> RingListener::accept_new() {
     }
   }
   return rings;
+}
+
+void RingListener::answer(const std::string& run_folder) {
+  for (const Fd& connection : std::exchange(syncing_, {}))
+    send(connection.get(), run_folder.data(), run_folder.size(), MSG_NOSIGNAL);
 }
 
 }  // namespace gpuwhy

@@ -26,6 +26,9 @@ class RingListener {
   // A thread has connected, and is about to send.
   bool awaits_rings() const { return !connected_.empty(); }
 
+  bool owes_answers() const { return !syncing_.empty(); }
+  void answer(const std::string& run_folder);
+
   // Those of another user or another version of the library.
   uint64_t refused() const { return refused_; }
 
@@ -33,6 +36,7 @@ class RingListener {
   Fd socket_;
   std::string name_;
   std::deque<Fd> connected_;  // whose ring is yet to come
+  std::vector<Fd> syncing_;
   uint64_t refused_ = 0;
 };
 

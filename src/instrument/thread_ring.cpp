@@ -12,7 +12,7 @@
 #include "base/environment.h"
 #include "base/fd.h"
 #include "base/files.h"
-#include "base/strings.h"
+#include "instrument/instrument.h"
 #include "instrument/nvtx.h"
 #include "instrument/process_state.h"
 
@@ -35,13 +35,7 @@ struct Mapping {
 };
 constinit thread_local Mapping own;
 
-int rank_of_process() {
-  for (const char* variable : {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"}) {
-    if (const auto rank = parse_number<int>(environment_variable(variable).value_or("")))
-      return *rank;
-  }
-  return -1;
-}
+
 
 // The kernel trusts the TSC only where it is steady, and agrees between cores.
 bool tsc_is_steady() {
@@ -111,7 +105,7 @@ bool move_to_new_ring(uint32_t capacity) {
   if (header == nullptr) return false;
   if (own.header == nullptr) own.counts_tsc = tsc_is_steady();
   new (header) ring::Header{ring::layout_version, capacity,       writer.id,        gettid(),
-                            rank_of_process(),    own.counts_tsc, state.incarnation};
+                            own_rank().value_or(-1),    own.counts_tsc, state.incarnation};
   prctl(PR_GET_NAME, header->thread_name.data());
   std::string_view(program_invocation_short_name)
       .copy(header->process_name.data(), header->process_name.size() - 1);

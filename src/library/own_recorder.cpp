@@ -1,14 +1,8 @@
 #include "library/own_recorder.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <spawn.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <mutex>
 
 #include "base/channel.h"
@@ -17,6 +11,7 @@
 #include "base/wire.h"
 #include "instrument/instrument.h"
 #include "instrument/ring_listener.h"
+#include "library/program.h"
 #include "model/job_exit.h"
 #include "model/recorder_message.h"
 
@@ -27,7 +22,7 @@ struct State {
   std::mutex mutex;
   Channel channel;
   JobExit at_start;
-
+  Reach reach{};
   std::string error_text;
 
   static State& get() {
@@ -66,26 +61,6 @@ JobExit usage_so_far() {
   return total;
 }
 
-Result<> spawn(std::vector<std::string> words, int channel, int listener) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  // Copies above the target numbers, so that placing one cannot close the other.
-  const Fd channel_copy(fcntl(channel, F_DUPFD_CLOEXEC, 10));
-  const Fd listener_copy(fcntl(listener, F_DUPFD_CLOEXEC, 10));
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, channel_copy.get(), recorder_channel_fd);
-  posix_spawn_file_actions_adddup2(&actions, listener_copy.get(), recorder_listener_fd);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return fail_with_errno("cannot run " + words[0], error);
-  TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
-  return {};
-}
-
 void finish_at_exit(int status, void*) {
   write_all(STDERR_FILENO, finish(status & 0xff, State::get().error_text));
 }
@@ -102,35 +77,16 @@ void finish_at_exit(int status, void*) {
 
 }  // namespace
 
-std::string find_program() {
-  namespace fs = std::filesystem;
-  Dl_info library{};
-  struct stat ours{};
-  if (dladdr(reinterpret_cast<void*>(&find_program), &library) == 0 ||
-      stat(library.dli_fname, &ours) != 0)
-    return "gpuwhy";
-  // From lib/, lib/<triplet>/, site-packages/gpuwhy/, and the two places of a build folder.
-  for (const char* relative : {"../bin", "../../bin", "../../../../bin", ".", "../.."}) {
-    const fs::path candidate = fs::path(library.dli_fname).parent_path() / relative / "gpuwhy";
-    struct stat found{};
-    if (stat(candidate.c_str(), &found) == 0 && S_ISREG(found.st_mode) &&
-        found.st_uid == ours.st_uid) {
-      return candidate.lexically_normal();
-    }
-  }
-  return "gpuwhy";
-}
-
-Result<std::string> start(const std::string& parent_folder) {
+Result<std::string> start(const std::string& parent_folder, Reach reach) {
   State& state = State::get();
   const std::lock_guard lock(state.mutex);
   const auto listener = RingListener::create();
   auto channels = Channel::make_pair();
   if (!listener || !channels) return fail(listener ? channels.error() : listener.error());
   state.at_start = usage_so_far();
-  const auto spawned = spawn({find_program(), "record-parent", "--library", GPUWHY_VERSION,
+  const auto spawned = run_program({"record-parent", "--library", GPUWHY_VERSION,
                               "--socket", listener->name(), "--output=" + parent_folder},
-                             channels->second.fd(), listener->fd());
+                             {{channels->second.fd(), recorder_channel_fd}, {listener->fd(), recorder_listener_fd}});
   if (!spawned) return fail(spawned.error());
   channels->second.close();
   state.channel = std::move(channels->first);
@@ -140,7 +96,8 @@ Result<std::string> start(const std::string& parent_folder) {
     return fail("the recorder did not start");
   }
 
-  setenv(ring::socket_variable, listener->name().c_str(), 1);
+  state.reach = reach;
+  if (reach == Reach::children_too) setenv(ring::socket_variable, listener->name().c_str(), 1);
   instrument::set_recorder(listener->name());
   return *folder;
 }
@@ -150,7 +107,7 @@ std::string finish(int exit_code, const std::string& error_text) {
   const std::lock_guard lock(state.mutex);
   if (!state.channel.is_open()) return "";
   instrument::set_recorder("");
-  unsetenv(ring::socket_variable);
+  if (state.reach == Reach::children_too) unsetenv(ring::socket_variable);
   Farewell farewell{
       usage_so_far(),
       error_text.substr(error_text.size() - std::min<size_t>(error_text.size(), 64 << 10))};

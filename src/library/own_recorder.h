@@ -7,11 +7,11 @@
 // The recorder of a program that records itself. There is at most one in a process.
 namespace gpuwhy::own_recorder {
 
-// The gpuwhy program that was installed with this library, or else the one on the PATH.
-std::string find_program();
+// Children are told through the environment, which is unsafe to change while other threads read it.
+enum class Reach : uint8_t { children_too, this_process };
 
 // Returns the run's folder.
-Result<std::string> start(const std::string& parent_folder);
+Result<std::string> start(const std::string& parent_folder, Reach reach = Reach::children_too);
 
 // Returns the verdict as text; nothing if this process has no recorder.
 std::string finish(int exit_code, const std::string& error_text);

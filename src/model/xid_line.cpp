@@ -22,7 +22,7 @@ std::optional<XidLine> parse_xid_line(std::string_view line) {
   if (!code || address.find_first_not_of("0123456789abcdefABCDEF:") != std::string::npos) {
     return std::nullopt;
   }
-  std::ranges::transform(address, address.begin(), [](char c) { return std::tolower(c); });
+  address = lower_case(address);
   return XidLine{address + ".0", *code};
 }
 

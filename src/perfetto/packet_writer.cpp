@@ -43,9 +43,7 @@ void PacketWriter::packet(const Fill& fill) {
 }
 
 void PacketWriter::clocks(Nanos boot_time, Nanos unix_time, Nanos monotonic_time) {
-  constexpr int realtime = 1;
-  constexpr int monotonic = 3;
-  constexpr int boottime = 6;
+  using namespace field::clock;
   constexpr int state_cleared = 1;
   packet([&](pbf_writer& message) {
     message.add_uint32(field::packet::sequence_flags, state_cleared);

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <memory>
-#include <protozero/pbf_reader.hpp>
 
+#include "base/protobuf.h"
 #include "base/text.h"
 #include "perfetto/fields.h"
 #include "perfetto/trace_file.h"
@@ -14,18 +14,14 @@
 namespace gpuwhy::perfetto {
 namespace {
 
+using proto::bytes;
+using proto::fixed64;
+using proto::varint;
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
-using protozero::tag_and_type;
+
 
 constexpr size_t largest_packet = size_t{16} << 20;
-
-// Matching on the wire type too keeps a damaged field from being read as another kind.
-constexpr uint32_t varint(field::Tag tag) { return tag_and_type(tag, pbf_wire_type::varint); }
-constexpr uint32_t real(field::Tag tag) { return tag_and_type(tag, pbf_wire_type::fixed64); }
-constexpr uint32_t bytes(field::Tag tag) {
-  return tag_and_type(tag, pbf_wire_type::length_delimited);
-}
 
 Annotation read_annotation(pbf_reader message) {
   Annotation annotation;
@@ -37,7 +33,7 @@ Annotation read_annotation(pbf_reader message) {
       case varint(field::annotation::integer):
         annotation.value = message.get_int64();
         break;
-      case real(field::annotation::real):
+      case fixed64(field::annotation::real):
         annotation.value = message.get_double();
         break;
       case bytes(field::annotation::text):
@@ -48,6 +44,25 @@ Annotation read_annotation(pbf_reader message) {
     }
   }
   return annotation;
+}
+
+void read_owner(pbf_reader message, Track& track) {
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case varint(field::owner::pid):
+        track.pid = message.get_int32();
+        break;
+      case varint(field::owner::thread):
+        track.thread = message.get_int32();
+        break;
+      case bytes(field::owner::thread_name):
+      case bytes(field::owner::process_name):
+        track.name = valid_utf8(message.get_string());
+        break;
+      default:
+        message.skip();
+    }
+  }
 }
 
 Track read_track(pbf_reader message) {
@@ -64,10 +79,8 @@ Track read_track(pbf_reader message) {
         track.name = valid_utf8(message.get_string());
         break;
       case bytes(field::track::process):
-        if (pbf_reader process = message.get_message();
-            process.next(field::owner::pid, pbf_wire_type::varint)) {
-          track.pid = process.get_int32();
-        }
+        case bytes(field::track::thread):
+        read_owner(message.get_message(), track);
         break;
       case bytes(field::track::counter):
         if (pbf_reader counter = message.get_message();
@@ -183,7 +196,7 @@ class Decoder {
         case varint(field::event::integer_value):
           value = static_cast<double>(message.get_int64());
           break;
-        case real(field::event::real_value):
+        case fixed64(field::event::real_value):
           value = message.get_double();
           break;
         case bytes(field::event::name):

@@ -1,13 +1,12 @@
 #include "perfetto/trace_file.h"
 
 #include <fcntl.h>
-#include <libdeflate.h>
 #include <unistd.h>
 
-#include <memory>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
 
+#include "perfetto/compressor.h"
 #include "perfetto/fields.h"
 
 namespace gpuwhy::perfetto {
@@ -33,40 +32,12 @@ std::string cover(size_t hidden) {
   return head;
 }
 
-using Compressor = std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)>;
-
-void append_deflated(std::string& out, std::string_view packets, libdeflate_compressor* compressor,
-                     bool is_detail) {
-  std::string deflated(packets.size(), '\0');
-  const size_t size = compressor == nullptr
-                          ? 0
-                          : libdeflate_zlib_compress(compressor, packets.data(), packets.size(),
-                                                     deflated.data(), deflated.size());
-  if (size == 0) {
-    out += packets;
-    return;
-  }
-  protozero::pbf_writer trace(out);
-  protozero::pbf_writer packet(trace, field::trace::packet);
-  if (is_detail) packet.add_uint32(field::packet::sequence, 1);
-  packet.add_bytes(field::packet::compressed_packets, deflated.data(), size);
-}
-
 flock whole_file(short type) { return {.l_type = type, .l_whence = SEEK_SET}; }
 
 // Detail is compressed for speed, and the rest for size.
 std::string compress_packets(std::string_view packets, bool is_detail) {
-  const Compressor compressor(libdeflate_alloc_compressor(is_detail ? 1 : 6),
-                              libdeflate_free_compressor);
-  constexpr size_t most_per_packet = size_t{400} << 10;  // Perfetto's limit is 512 KB
   std::string out;
-  protozero::pbf_reader reader(packets.data(), packets.size());
-  while (!packets.empty()) {
-    while (packets.size() - reader.length() < most_per_packet && reader.next()) reader.skip();
-    const size_t taken = packets.size() - reader.length();
-    append_deflated(out, packets.substr(0, taken), compressor.get(), is_detail);
-    packets.remove_prefix(taken);
-  }
+  Compressor(is_detail ? Compressor::Aim::speed : Compressor::Aim::size).compress(packets, is_detail, out);
   return out;
 }
 

@@ -34,12 +34,12 @@ bool flag(const Event& event, const char* key) { return event.integer(key).value
 Event to_event(const JobStart& start) {
   Event event{.time = start.time,
               .name = name::start,
-              .annotations = {number("format_version", version),
+              .annotations = {number(name::version_argument, version),
                               {"gpuwhy_version", GPUWHY_VERSION},
                               {"command", start.command},
-                              {"hostname", start.hostname},
+                              {name::hostname_argument, start.hostname},
                               number("pid", start.pid),
-                              number("unix_time_ns", start.unix_time.count()),
+                              number(name::unix_time_argument, start.unix_time.count()),
                               number("interval_ns", start.interval.count()),
                               number("in_pid_namespace", start.in_pid_namespace)}};
   for (const auto& [variable, value] : start.environment) {
@@ -48,13 +48,13 @@ Event to_event(const JobStart& start) {
   return event;
 }
 
-std::optional<int64_t> version_of(const Event& start) { return start.integer("format_version"); }
+std::optional<int64_t> version_of(const Event& start) { return start.integer(name::version_argument); }
 
 JobStart read_start(const Event& event) {
   JobStart start{.time = event.time,
-                 .unix_time = event.nanos("unix_time_ns"),
+                 .unix_time = event.nanos(name::unix_time_argument),
                  .interval = std::clamp<Nanos>(event.nanos("interval_ns"), 1ms, 24h),
-                 .hostname = event.text("hostname"),
+                 .hostname = event.text(name::hostname_argument),
                  .command = event.text("command"),
                  .pid = small(event, "pid").value_or(0),
                  .in_pid_namespace = flag(event, "in_pid_namespace")};

@@ -1,32 +1,11 @@
 #pragma once
 
+#include "model/recording_names.h"
 #include "model/run.h"
 #include "perfetto/event.h"
 
 // The events of a recording, each written and read side by side. docs/recording.md describes them.
 namespace gpuwhy::format {
-
-inline constexpr int version = 1;
-inline constexpr const char* file_name = "recording.pftrace";
-
-namespace name {
-inline constexpr const char* job_track = "job";
-inline constexpr const char* host_track = "host";
-inline constexpr const char* heartbeat = "samples";
-inline constexpr const char* process_count = "process_count";
-
-inline constexpr const char* start = "job started";
-inline constexpr const char* exit = "job ended";
-inline constexpr const char* driver = "driver";
-inline constexpr const char* launcher = "launcher";
-inline constexpr const char* note = "note";
-inline constexpr const char* excerpt = "output";
-inline constexpr const char* missing = "readings missing";
-inline constexpr const char* device = "device";
-inline constexpr const char* state = "state";
-inline constexpr const char* xid = "Xid";
-inline constexpr const char* tenant = "process";
-}  // namespace name
 
 using perfetto::Event;
 

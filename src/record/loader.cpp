@@ -24,8 +24,9 @@ class Loader : public perfetto::Visitor {
     if (track.counter_unit.empty()) {
       Group& group = groups_[track.id];
       group.parent = track.parent;
-      group.is_job = track.parent == 0 && track.name == format::name::job_track;
-      group.is_host = track.parent == 0 && track.name == format::name::host_track;
+      const bool is_ours = track.parent == 0 && track.pid == 0;  // a process may have any name
+      group.is_job = is_ours && track.name == format::name::job_track;
+      group.is_host = is_ours && track.name == format::name::host_track;
     } else {
       counters_[track.id] = find_series(track.parent, track.name.substr(track.name.rfind(' ') + 1));
     }

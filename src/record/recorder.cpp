@@ -12,6 +12,7 @@
 #include "record/job_sampler.h"
 #include "record/loader.h"
 #include "record/recording_file.h"
+#include "record/run_folder.h"
 #include "record/scopes/scope_recorder.h"
 #include "sampler/probe.h"
 
@@ -148,6 +149,7 @@ class Recorder {
   Nanos drain_scopes() {
     const Nanos next = scopes_->drain();
     if (file_.details().packets().size() >= detail_batch_bytes) flush();
+    scopes_->answer_syncs([this] { flush(); }, file_.folder());
     return next;
   }
 
@@ -192,7 +194,7 @@ class Recorder {
   }
 
   void conclude(const std::optional<JobExit>& exit) {
-    const size_t megabytes = (file_.size() + options_.detail_limit_bytes / 8) >> 20;
+    const size_t megabytes = (file_.size() + options_.detail_limit_bytes / 8 + profile_bytes(file_.folder()) / 8) >> 20;
     send({RecorderMessage::Kind::working, "", 10s + megabytes * 500ms});
     file_.close();
     Run run{.start = start_};

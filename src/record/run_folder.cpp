@@ -33,6 +33,16 @@ Result<std::string> make_run_folder(const std::string& parent, const std::string
   }
 }
 
+size_t profile_bytes(const std::string& folder) {
+  size_t total = 0;
+  const auto paths = files_under(folder + "/" + format::profiles_folder);
+  for (const std::string& path : paths.value_or(std::vector<std::string>())) {
+    std::error_code error;
+    if (const size_t size = fs::file_size(path, error); !error) total += size;
+  }
+  return total;
+}
+
 Result<std::vector<std::string>> find_recordings(const std::string& path) {
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "render/analysis.h"
 #include "render/failure.h"
 #include "render/verdict.h"
 
@@ -96,7 +97,8 @@ json::value verdict_json(const Verdict& verdict) {
                       {"steps", steps_json(verdict.steps)},
                       {"scopes", json_array(verdict.scopes, scope_json)},
                       {"unfinished_scopes", json_array(verdict.unfinished, unfinished_json)},
-                      {"dropped_records", verdict.dropped_records},
+                      {"profiles", verdict.profiles ? json::value(analysis_json(*verdict.profiles, 10)) : nullptr},
+{"dropped_records", verdict.dropped_records},
                       {"notes", json_texts(verdict.notes)},
                       {"environment", std::move(environment)}};
 }

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "base/units.h"
+#include "render/analysis.h"
 #include "render/failure.h"
 #include "render/verdict.h"
 
@@ -35,6 +37,12 @@ std::string verdict_text(const Verdict& verdict, const std::string& folder, cons
   if (!failure.summary.empty()) text += "\n" + failure_text(failure, style, "  ");
   for (const Finding& finding : verdict.findings) {
     if (!is_told_by(failure, finding)) text += finding_text(finding, style);
+  }
+  if (const auto& profiles = verdict.profiles) {
+    text += "\n  " + style.paint(Ink::yellow, count_of(std::ssize(profiles->traces), "profile")) +
+            style.paint(Ink::faint, " (gpuwhy analyze FOLDER has the rest)") + "\n" +
+            remarks_text(profiles->verdict, "  ", style);
+    if (verdict.findings.empty() && failure.summary.empty()) text += "\n";
   }
   if (verdict.findings.empty() && failure.summary.empty()) {
     text += failed ? "  No known GPU or memory failure, and no findings.\n " : "  No findings.";

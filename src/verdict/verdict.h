@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "verdict/steps.h"
 
 namespace gpuwhy {
+
+struct Analysis;
 
 struct Finding {
   std::string kind;
@@ -56,6 +59,7 @@ struct Verdict {
   std::vector<Unfinished> unfinished;  // only of a job that did not succeed
   int64_t dropped_records = 0;
   std::vector<Finding> findings;
+  std::shared_ptr<const Analysis> profiles;  // of the traces beside the recording, if any
   std::vector<std::string> notes;  // what limits the verdict
 };
 

@@ -16,7 +16,7 @@ void add_devices(const std::string& message, const std::string& source, Failure&
   while (failure.devices.size() < 2 &&
          RE2::FindAndConsume(&rest, compiled(source), &first, &second)) {
     if (parse_number<int>(first)) std::swap(first, second);
-    std::ranges::transform(first, first.begin(), [](char c) { return std::tolower(c); });
+    first = lower_case(first);
     const std::string type = aliases.contains(first) ? aliases.at(first) : first;
     const auto device =
         Device::try_parse(second.empty() || type == "cpu" ? type : join({type, second}, ":"));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "model/recording_names.h"
 
 namespace gpuwhy {
 namespace {
@@ -40,7 +41,7 @@ Result<> DetailStore::start_next_file() {
     if (!first_lost_) first_lost_ = spills_.front().since;
     spills_.pop_front();
   }
-  const std::string path = folder_ + "/recent-" + std::to_string(++file_number_) + ".pftrace";
+  const std::string path = folder_ + "/" + format::recent_file_prefix +  std::to_string(++file_number_) + ".pftrace";
   auto file = perfetto::TraceFile::create(path);
   if (!file) return fail(file.error());
   current_ = std::move(*file);

@@ -1,5 +1,7 @@
 #include "record/scopes/scope_recorder.h"
 
+#include <filesystem>
+
 #include "backends/host/proc.h"
 #include "base/strings.h"
 #include "base/units.h"
@@ -100,12 +102,24 @@ void ScopeRecorder::tick() {
   }
 }
 
-void ScopeRecorder::finish(Nanos end, const std::function<void()>& flush) {
-  // A process that the job left behind may write for good.
-  for (const Nanos deadline = now() + 5s; now() < deadline; flush()) {
+// Some process may write for good.
+void ScopeRecorder::catch_up(Nanos patience, const std::function<void()>& flush) {
+  for (const Nanos deadline = now() + patience; now() < deadline; flush()) {
     const Nanos next = drain();
     if (next > now()) break;
   }
+}
+
+void ScopeRecorder::answer_syncs(const std::function<void()>& flush, const std::string& run_folder) {
+  if (!listener_.owes_answers()) return;
+  catch_up(1s, flush);
+  flush();
+  std::error_code ignored;
+  listener_.answer(run_folder.empty() ? "" : std::filesystem::absolute(run_folder, ignored));
+}
+
+void ScopeRecorder::finish(Nanos end, const std::function<void()>& flush) {
+  catch_up(5s, flush);
   for (auto& [key, process] : processes_) process.finish(process.gone_at.value_or(end));
   processes_.clear();
 }

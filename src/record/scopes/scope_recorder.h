@@ -26,6 +26,9 @@ class ScopeRecorder {
   // `flush` is called between slices, to keep the pending packets few.
   void finish(Nanos end, const std::function<void()>& flush);
 
+  // Brings the recording up to date for any process that has asked, and tells it the folder.
+  void answer_syncs(const std::function<void()>& flush, const std::string& run_folder);
+
   // Once, when steps have stood still for `patience`, and for far longer than usual.
   std::optional<std::string> hang_notice(Nanos patience);
 
@@ -47,6 +50,7 @@ class ScopeRecorder {
   };
 
   void adopt(std::unique_ptr<RingReader> ring);
+  void catch_up(Nanos patience, const std::function<void()>& flush);
 
   RingListener listener_;
   perfetto::PacketWriter& summaries_;

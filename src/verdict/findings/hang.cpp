@@ -25,7 +25,7 @@ Progress where_it_stood(const ThreadActivity& thread, Nanos end) {
 
 bool is_in_a_collective(const Position& position) {
   std::string scopes = join(position.progress.open_scopes, " ");
-  std::ranges::transform(scopes, scopes.begin(), [](char c) { return std::tolower(c); });
+  scopes = lower_case(scopes);
   return std::ranges::any_of(std::array{"reduce", "gather", "barrier", "broadcast", "scatter",
                                         "sync", "all_to_all", "nccl"},
                              [&](const char* word) { return contains(scopes, word); });

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/analysis.h"
+
+namespace gpuwhy {
+
+// Fills in the devices, and the collectives that run on them.
+void analyze_devices(const Trace& trace, TraceAnalysis& analysis);
+
+}  // namespace gpuwhy

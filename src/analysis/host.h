@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/analysis.h"
+
+namespace gpuwhy {
+
+// What a slice on one of the host's threads is.
+enum class HostRole : uint8_t { none, python, step, annotation, framework_operation, other };
+
+HostRole host_role(const SliceName& name);
+
+// One for each step's name, so that they add up.
+std::string operation_name(const SliceName& name);
+
+// Sums those of one name, and puts the most self time first.
+std::vector<Operation> rank_operations(std::vector<Operation> operations);
+
+// Fills in the host's operations and Python functions, and the collectives that run on it.
+void analyze_host(const Trace& trace, TraceAnalysis& analysis);
+
+}  // namespace gpuwhy

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/analysis.h"
+
+namespace gpuwhy {
+
+// The verdict in words.
+std::vector<Remark> make_remarks(const Analysis& analysis);
+
+}  // namespace gpuwhy

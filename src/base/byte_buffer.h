@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+namespace gpuwhy {
+
+// For output made of millions of small pieces. Unlike std::string's, its appends are inlined.
+class ByteBuffer {
+ public:
+  // Space for `size` more bytes. `keep` takes the end of what was written there.
+  char* room(size_t size) {
+    if (storage_.size() - size_ < size) [[unlikely]]
+      storage_.resize(2 * (size_ + size));
+    return storage_.data() + size_;
+  }
+  void keep(const char* end) { size_ = end - storage_.data(); }
+
+  void append(std::string_view bytes) { keep(std::ranges::copy(bytes, room(bytes.size())).out); }
+  void append(char byte) {
+    *room(1) = byte;
+    ++size_;
+  }
+
+  char* data() { return storage_.data(); }
+  std::string_view bytes() const { return {storage_.data(), size_}; }
+  size_t size() const { return size_; }
+  void clear() { size_ = 0; }
+
+ private:
+  std::vector<char> storage_;
+  size_t size_ = 0;
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,61 @@
+#include "base/parallel.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#include <vector>
+
+namespace gpuwhy {
+
+size_t worker_count() {
+  static const size_t count = [] {
+    cpu_set_t allowed;
+    constexpr int most = 8;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return most;  // over 1024 CPUs
+    return std::min(CPU_COUNT(&allowed), most);
+  }();
+  return count;
+}
+
+void for_each_in_parallel(size_t count, const std::function<void(size_t, size_t)>& task) {
+  std::atomic<size_t> next{0};
+  const auto work = [&](size_t worker) {
+    for (size_t index = next++; index < count; index = next++) task(index, worker);
+  };
+  std::vector<std::future<void>> others;
+  for (size_t worker = 1; worker < std::min(count, worker_count()); ++worker) {
+    // Deferred only if no thread can be had, by when there is nothing left for it.
+    others.push_back(std::async(std::launch::async | std::launch::deferred, work, worker));
+  }
+  work(0);
+  for (auto& other : others) other.get();
+}
+
+void for_each_then_in_order(size_t count, const std::function<void(size_t, size_t)>& task,
+                            const std::function<bool(size_t)>& finish) {
+  std::mutex mutex;
+  std::condition_variable turned;
+  size_t turn = 0;
+  std::atomic<bool> stopped = false;
+  for_each_in_parallel(count, [&](size_t index, size_t worker) {
+    if (stopped) return;
+    try {
+      task(index, worker);
+      std::unique_lock lock(mutex);
+      turned.wait(lock, [&] { return turn == index || stopped; });
+      if (!stopped && !finish(worker)) stopped = true;
+      ++turn;
+      turned.notify_all();
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      stopped = true;
+      turned.notify_all();
+      throw;
+    }
+  });
+}
+
+}  // namespace gpuwhy

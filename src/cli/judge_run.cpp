@@ -1,0 +1,25 @@
+#include "cli/judge_run.h"
+
+#include "analysis/analysis.h"
+#include "base/files.h"
+#include "cli/trace_files.h"
+#include "model/recording_names.h"
+
+namespace gpuwhy::cli {
+
+Verdict judge_run(const Run& run, const std::string& folder) {
+  Verdict verdict = judge(run);
+  const std::string profiles = folder + "/" + format::profiles_folder;
+  if (folder.empty() || list_folder(profiles).empty()) return verdict;
+  auto [traces, outcome] = analyze_paths({profiles}, true, nullptr);
+  for (const auto* lines : {&outcome.errors, &outcome.warnings}) {
+    for (const std::string& line : *lines) verdict.notes.push_back("Profiles: " + line + ".");
+  }
+  for (const TraceAnalysis& trace : traces) {
+    if (trace.skipped_events > 0) verdict.notes.push_back(trace.file + ": " + trace.warnings.front());
+  }
+  if (!traces.empty()) verdict.profiles = std::make_shared<Analysis>(conclude_analysis(std::move(traces)));
+  return verdict;
+}
+
+}  // namespace gpuwhy::cli

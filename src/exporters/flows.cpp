@@ -1,0 +1,98 @@
+#include "exporters/flows.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "model/launches.h"
+
+namespace gpuwhy {
+namespace {
+
+class Connector {
+ public:
+  Connector(Trace& trace, uint32_t& last_id)
+      : trace_(trace), last_id_(last_id), launches_(trace), ends_(trace.tracks.size()) {
+    launch_name_ = trace.names.size();
+    trace.names.push_back({.text = "ac2g", .category = "ac2g"});  // as Kineto names them
+  }
+
+  std::vector<std::vector<FlowEnd>> connect() {
+    size_t source_count = 0;
+    for_each_link([&](SliceRef, const Link& link) { source_count += link.role == LinkRole::source; });
+    sources_.reserve(source_count);
+    for (size_t i = 0; i < ends_.size(); ++i) ends_[i].reserve(trace_.tracks[i].links.size());
+    for_each_link([&](SliceRef at, const Link& link) {
+      if (link.role == LinkRole::source) sources_.try_emplace(link.key, at);
+    });
+    for_each_link([&](SliceRef at, const Link& link) {
+      if (link.role == LinkRole::correlation) {
+        if (const auto launch = launch_of(at)) add(*launch, at, launch_name_);
+      } else if (link.role == LinkRole::target) {
+        follow(at, link);
+      }
+    });
+    sources_ = {};
+    for_each_in_parallel(ends_.size(), [&](size_t track, size_t) {
+      trace_.tracks[track].links = std::vector<Link>();
+      std::ranges::stable_sort(ends_[track], {}, &FlowEnd::slice);
+    });
+    return std::move(ends_);
+  }
+
+ private:
+  template <class Visit>
+  void for_each_link(const Visit& visit) const {
+    for (uint32_t track = 0; track < trace_.tracks.size(); ++track) {
+      for (const Link& link : trace_.tracks[track].links) visit(SliceRef{track, link.slice}, link);
+    }
+  }
+
+  std::optional<SliceRef> launch_of(SliceRef work) const {
+    const TraceTrack& track = trace_.tracks[work.track];
+    if (!track.is_device()) return std::nullopt;
+    const auto correlation = find_link(track, work.slice, LinkRole::correlation);
+    return correlation ? launches_.find(*correlation) : std::nullopt;
+  }
+
+  // Kineto's own arrows for launches name only a time, which several slices may share, and reach
+  // only the first kernel of a graph. The correlation id has already given the exact one.
+  void follow(SliceRef target, const Link& link) {
+    const auto source = sources_.find(link.key);
+    const std::string& category = trace_.names[link.name].category;
+    if ((category == "ac2g" || category == "async" || category == "async_cpu_to_gpu") && launch_of(target)) return;
+    if (source == sources_.end()) {
+      ++trace_.loose_flow_ends;
+    } else {
+      add(source->second, target, link.name);
+    }
+  }
+
+  void add(SliceRef from, SliceRef to, uint32_t name) {
+    const auto order = [&](SliceRef at) {
+      return std::tuple(trace_.tracks[at.track].slices[at.slice].begin, at.track, at.slice);
+    };
+    if (order(to) == order(from)) {
+      trace_.loose_flow_ends += 2;
+      return;
+    }
+    if (order(to) < order(from)) std::swap(from, to);
+    ++last_id_;
+    ends_[from.track].push_back({from.slice, last_id_, name, 1});
+    ends_[to.track].push_back({to.slice, last_id_, name, 0});
+  }
+
+  Trace& trace_;
+  uint32_t& last_id_;
+  uint32_t launch_name_ = 0;
+  Launches launches_;
+  boost::unordered_flat_map<uint64_t, SliceRef> sources_;
+  std::vector<std::vector<FlowEnd>> ends_;
+};
+
+}  // namespace
+
+std::vector<std::vector<FlowEnd>> connect_flows(Trace& trace, uint32_t& last_id) {
+  return Connector(trace, last_id).connect();
+}
+
+}  // namespace gpuwhy

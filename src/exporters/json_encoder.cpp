@@ -1,0 +1,247 @@
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <set>
+
+#include "base/json_string.h"
+#include "exporters/encoder.h"
+#include "exporters/gzip_blocks.h"
+
+namespace gpuwhy {
+namespace {
+
+std::string quoted(std::string_view text) {
+  ByteBuffer out;
+  append_json_string(out, text);
+  return std::string(out.bytes());
+}
+
+// A trace's texts, escaped once.
+struct Phrases {
+  explicit Phrases(const Trace& trace) {
+    for (const SliceName& name : trace.names) {
+      names.push_back(R"("name":)" + quoted(name.text) +
+                      (name.category.empty() ? "" : R"(,"cat":)" + quoted(name.category)));
+      long_names.push_back(name.long_text.empty() ? "" : R"("long_name":)" + quoted(name.long_text));
+    }
+    for (const std::string& text : trace.texts) texts.push_back(quoted(text));
+  }
+
+  std::vector<std::string> names;
+  std::vector<std::string> long_names;
+  std::vector<std::string> texts;
+};
+
+// Each event starts with the comma that parts it from the one before.
+class JsonEncoder : public Encoder {
+ public:
+  JsonEncoder(const Timeline& timeline, bool gzip) : timeline_(timeline) {
+    for (const ShownTrace& shown : timeline.traces) phrases_->emplace_back(shown.trace);
+    if (gzip) gzip_.emplace();
+  }
+
+  std::unique_ptr<Encoder> clone() const override { return std::make_unique<JsonEncoder>(*this); }
+
+  void add_head() override {
+    out_.append(exported_json_start);
+    out_.append(" " GPUWHY_VERSION R"(","displayTimeUnit":"ns")");
+    if (timeline_.unix_origin)
+      out_.append(fmt::format(R"(,"baseTimeNanoseconds":{})", timeline_.unix_origin->count()));
+    add_facts();
+    out_.append(R"(,"traceEvents":)");
+    const size_t first_comma = out_.size();
+    for (const ShownTrace& shown : timeline_.traces) describe_tracks(shown);
+    if (out_.size() == first_comma) out_.append(',');
+    out_.data()[first_comma] = '[';
+  }
+
+  void add(const Piece& piece) override {
+    const ShownTrace& shown = timeline_.traces[piece.trace];
+    if (piece.is_counter) return add_counter(shown, piece);
+    const Phrases& phrases = (*phrases_)[piece.trace];
+    const int32_t pid = shown.processes[shown.trace.tracks[piece.index].process].pid;
+    std::string thread;
+    uint32_t lane = UINT32_MAX;
+    for_each_slice(shown, piece, [&](const Slice& slice, auto flow_ends, const auto& arguments) {
+      if (std::exchange(lane, slice.lane) != slice.lane) {
+        thread = fmt::format(R"(,"pid":{},"tid":{},"ts":)", pid,
+                             shown.tracks[piece.index].lane_tids[lane]);
+      }
+      const auto start_event = [&](std::string_view head, uint32_t name) {
+        out_.append(head);
+        out_.append(phrases.names[name]);
+        out_.append(thread);
+        add_time(slice.begin + shown.shift);
+      };
+      if (const char scope = shown.trace.names[slice.name].instant_scope) {
+        start_event(",\n{\"ph\":\"i\",", slice.name);
+        out_.append(R"(,"s":")");
+        out_.append(scope);
+        out_.append('"');
+      } else {
+        start_event(",\n{\"ph\":\"X\",", slice.name);
+        out_.append(R"(,"dur":)");
+        add_time(slice.duration());
+      }
+      add_arguments(arguments, phrases.long_names[slice.name], phrases);
+      for (const FlowEnd& end : flow_ends) {
+        start_event(end.is_start ? ",\n{\"ph\":\"s\"," : ",\n{\"ph\":\"f\",\"bp\":\"e\",", end.name);
+        out_.append(R"(,"id":)");
+        add_number(end.id);
+        out_.append('}');
+      }
+    });
+  }
+
+  void add_tail() override {
+    out_.append("\n]}\n");
+    is_last_ = true;
+  }
+
+  void pack() override {
+    if (gzip_) gzip_->compress(out_.bytes(), is_last_);
+  }
+
+  bool deliver(const Sink& sink) override {
+    const bool goes_on = sink(gzip_ ? gzip_->take() : out_.bytes());
+    out_.clear();
+    return goes_on;
+  }
+
+ private:
+  // One JSON trace keeps its own members, so that its own tools still read it.
+  void add_facts() {
+    const bool is_nested = timeline_.traces.size() > 1 ||
+                           timeline_.traces[0].trace.format != TraceFormat::chrome_json;
+    std::set<std::string> used{"convertedBy", "displayTimeUnit", "traceEvents"};
+    std::string members;
+    for (const ShownTrace& shown : timeline_.traces) {
+      for (const TraceFact& fact : shown.trace.facts) {
+        const std::string key = shown.label.empty() ? fact.key : shown.label + ": " + fact.key;
+        if (used.insert(key).second)
+          members += ",\n" + quoted(key) + ":" + (fact.is_json ? fact.value : quoted(fact.value));
+      }
+    }
+    out_.append(is_nested && !members.empty() ? R"(,"otherData":{)" + members.substr(1) + "}"
+                                              : members);
+  }
+
+  void describe(std::string_view what, int32_t pid, int32_t tid, std::string_view name,
+                std::optional<int64_t> sort_index) {
+    const std::string head =
+        fmt::format(",\n{{\"ph\":\"M\",\"pid\":{},\"tid\":{},\"name\":\"{}_", pid, tid, what);
+    out_.append(head + R"(name","args":{"name":)" + quoted(name) + "}}");
+    if (sort_index)
+      out_.append(fmt::format(R"({}sort_index","args":{{"sort_index":{}}}}})", head, *sort_index));
+  }
+
+  void describe_tracks(const ShownTrace& shown) {
+    const Trace& trace = shown.trace;
+    for (size_t i = 0; i < trace.processes.size(); ++i) {
+      const ShownProcess& process = shown.processes[i];
+      // Sorting would shuffle the ranks together.
+      const auto order = shown.label.empty() ? trace.processes[i].sort_index : std::nullopt;
+      if (process.pid != 0) describe("process", process.pid, 0, process.name, order);
+    }
+    for (size_t i = 0; i < trace.tracks.size(); ++i) {
+      const TraceTrack& track = trace.tracks[i];
+      const std::vector<int32_t>& tids = shown.tracks[i].lane_tids;
+      for (size_t lane = 0; lane < tids.size(); ++lane) {
+        describe("thread", shown.processes[track.process].pid, tids[lane], lane_name(track, lane),
+                 track.sort_index);
+      }
+    }
+  }
+
+  template <class Number>
+  void add_number(Number number) {
+    char* start = out_.room(32);
+    out_.keep(std::to_chars(start, start + 32, number).ptr);
+  }
+
+  // JSON has no word for these, and a reader would take 1 for an integer.
+  void add_real(double number) {
+    if (!std::isfinite(number)) return out_.append(quoted(fmt::format("{}", number)));
+    const size_t start = out_.size();
+    add_number(number);
+    if (out_.bytes().find_first_of(".e", start) == std::string_view::npos) out_.append(".0");
+  }
+
+  void add_time(Nanos time) {
+    const auto nanos = static_cast<uint64_t>(time.count());
+    add_number(nanos / 1000);
+    const uint64_t rest = nanos % 1000;
+    if (rest == 0) return;
+    char* out = out_.room(5);
+    *out++ = '.';
+    for (const uint64_t digit : {rest / 100, rest / 10 % 10, rest % 10})
+      *out++ = static_cast<char>('0' + digit);
+    // Perfetto multiplies the double by 1000 and truncates, which makes 1.001 into 1000 ns.
+    if (static_cast<double>(nanos) / 1000 * 1000 < static_cast<double>(nanos)) *out++ = '1';
+    out_.keep(out);
+  }
+
+  void add_arguments(const std::vector<Argument>& arguments, std::string_view long_name,
+                     const Phrases& phrases) {
+    if (arguments.empty() && long_name.empty()) return out_.append('}');
+    out_.append(R"(,"args":{)");
+    for (const Argument& argument : arguments) {
+      out_.append(phrases.texts[argument.key]);
+      out_.append(':');
+      add_value(argument, phrases);
+      if (&argument != &arguments.back() || !long_name.empty()) out_.append(',');
+    }
+    out_.append(long_name);
+    out_.append("}}");
+  }
+
+  void add_value(const Argument& argument, const Phrases& phrases) {
+    switch (argument.kind) {
+      case ArgumentKind::real:
+        return add_real(argument.number());
+      case ArgumentKind::unsigned_integer:
+        return add_number(argument.bits);
+      case ArgumentKind::integer:
+        return add_number(argument.integer());
+      case ArgumentKind::shared_text:
+        return out_.append(phrases.texts[argument.bits]);
+      case ArgumentKind::json:
+        return out_.append(argument.text);
+      case ArgumentKind::bytes:
+      case ArgumentKind::gzip_text:
+        return append_json_string(out_, opaque_as_text(argument));
+      default:
+        return append_json_string(out_, argument.text);
+    }
+  }
+
+  void add_counter(const ShownTrace& shown, const Piece& piece) {
+    const TraceCounter& counter = shown.trace.counters[piece.index];
+    const std::string head = fmt::format(",\n{{\"ph\":\"C\",\"name\":{},\"pid\":{},\"tid\":0,\"ts\":",
+                                         quoted(counter.name), shown.processes[counter.process].pid);
+    const std::string& series = counter.series.empty() ? counter.unit : counter.series;
+    const std::string middle = R"(,"args":{)" + quoted(series) + ":";
+    for (size_t i = piece.begin; i < piece.end; ++i) {
+      out_.append(head);
+      add_time(counter.points[i].time + shown.shift);
+      out_.append(middle);
+      add_real(counter.points[i].value);
+      out_.append("}}");
+    }
+  }
+
+  const Timeline& timeline_;
+  std::shared_ptr<std::vector<Phrases>> phrases_ = std::make_shared<std::vector<Phrases>>();
+  std::optional<GzipBlocks> gzip_;
+  ByteBuffer out_;
+  bool is_last_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> make_json_encoder(const Timeline& timeline, bool gzip) {
+  return std::make_unique<JsonEncoder>(timeline, gzip);
+}
+
+}  // namespace gpuwhy

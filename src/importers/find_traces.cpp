@@ -1,0 +1,92 @@
+#include "importers/find_traces.h"
+
+#include <filesystem>
+#include <set>
+
+#include "base/files.h"
+#include "base/input_stream.h"
+#include "model/recording_names.h"
+#include "model/trace.h"
+
+namespace gpuwhy {
+namespace {
+
+namespace fs = std::filesystem;
+
+// XLA saves host.trace.json.gz and perfetto_trace.json.gz as copies of host.xplane.pb.
+std::optional<std::string> original_of(const std::string& path,
+                                       const std::set<std::string>& files) {
+  constexpr std::string_view copy = ".trace.json.gz";
+  if (!path.ends_with(copy)) return std::nullopt;
+  std::string stem = path.substr(0, path.size() - copy.size());
+  for (const char* ending : {".xplane.pb", ".xplane.riegeli"}) {
+    if (files.contains(stem + ending)) return stem + ending;
+  }
+  return std::nullopt;
+}
+
+bool is_readable_xspace(const std::string& path) {
+  const auto input = InputStream::open(path);
+  return path.ends_with(".pb") && input && !input->head().empty() && input->head()[0] != '\0';
+}
+
+// Converting a folder into itself must not take in the last conversion.
+bool is_our_export(const std::string& path) {
+  const auto input = InputStream::open(path);
+  return input && input->head().starts_with(exported_json_start);
+}
+
+bool is_named_as_trace(const fs::path& path) {
+  std::string name = path.filename();
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  if (name == "perfetto_trace.json" || name == "verdict.json") return false;
+  return name == format::file_name || name.ends_with(".xplane.pb") ||
+         name.ends_with(".xplane.riegeli") || (name.ends_with(".json") && !is_our_export(path));
+}
+
+Result<> add_folder(const std::string& folder, FoundTraces& found) {
+  auto paths = files_under(folder);
+  if (!paths) return fail(paths.error());
+  std::erase_if(*paths, [](const std::string& path) { return !is_named_as_trace(path); });
+  if (paths->empty()) {
+    return fail("there is no trace in " + folder +
+                ": none of *.xplane.pb, *.json, *.json.gz or recording.pftrace");
+  }
+  const std::set<std::string> all(paths->begin(), paths->end());
+  std::set<std::string> passed_over;
+  for (const std::string& path : *paths) {
+    const auto original = original_of(path, all);
+    if (!original) continue;
+    if (passed_over.insert(is_readable_xspace(*original) ? path : *original).first->ends_with(".gz"))
+      continue;
+    found.warnings.push_back(
+        *original + " is empty or chunked, as a profile over 2 GB is, so the JSON beside it was " +
+        "read. XLA keeps only the earliest events there.");
+  }
+  for (const std::string& path : *paths) {
+    if (!passed_over.contains(path)) found.files.push_back({path, false});
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<FoundTraces> find_traces(const std::vector<std::string>& paths) {
+  FoundTraces found;
+  std::error_code ignored;
+  for (const std::string& path : paths) {
+    if (!fs::is_directory(path, ignored)) {
+      found.files.push_back({path});
+    } else if (const auto added = add_folder(path, found); !added) {
+      return fail(added.error());
+    }
+  }
+  std::set<fs::path> seen;
+  std::erase_if(found.files, [&](const TraceFile& file) {
+    const fs::path real = fs::canonical(file.path, ignored);
+    return !real.empty() && !seen.insert(real).second;
+  });
+  return found;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,76 @@
+#include "importers/import.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+namespace gpuwhy {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Importer {
+  TraceFormat format;
+  bool (*recognises)(std::string_view head);
+  Imported (*read)(InputStream&, Trace, const ImportOptions&);
+};
+
+constexpr std::array importers{
+    Importer{TraceFormat::chrome_json, is_chrome_json, import_chrome_json},
+    Importer{TraceFormat::xspace, is_xspace, import_xspace},
+    Importer{TraceFormat::recording, is_perfetto, import_recording},
+};
+
+tl::unexpected<ImportError> refuse(const std::string& path, std::string_view head) {
+  const bool is_blank = std::ranges::all_of(head, [](char byte) { return byte == 0; });
+  const std::string blank = head.empty() ? "it is empty" : "it starts with nothing but zeros";
+  if (is_blank && path.ends_with(".pb")) {
+    return unreadable(blank +
+                      ". XLA leaves such a file when a profile is over 2 GB: use the "
+                      ".trace.json.gz beside it, or profile fewer steps");
+  }
+  if (is_blank) return unreadable(blank);
+  if (head.starts_with("\x83\xaf\x70\xd1\x0d\x88\x4a\x3f")) {
+    return unreadable(
+        "it is a chunked XSpace (Riegeli), which gpuwhy does not read: have JAX save a plain "
+        ".xplane.pb, or use the .trace.json.gz beside it");
+  }
+  for (const auto& [magic, what] : {std::pair("PK\x03\x04"sv, "a zip archive: unpack it first"),
+                                    {"\x28\xb5\x2f\xfd"sv, "packed with zstd: unpack it first"},
+                                    {"\xfd\x37zXZ"sv, "packed with xz: unpack it first"},
+                                    {"\x1f\x8b"sv, "gzipped twice: unpack it once"},
+                                    {"SQLite format"sv, "an SQLite database, not a trace"}}) {
+    if (head.starts_with(magic)) return foreign(std::string("it is ") + what);
+  }
+  return foreign("it is not an XSpace, a Chrome JSON trace or a gpuwhy recording");
+}
+
+}  // namespace
+
+Imported import_trace(const std::string& path, const ImportOptions& options) {
+  auto input = InputStream::open(path);
+  if (!input) return unreadable(input.error());
+  const auto* importer = std::ranges::find_if(
+      importers, [&](const Importer& one) { return one.recognises(input->head()); });
+  if (importer == importers.end()) return refuse(path, input->head());
+  auto trace = importer->read(*input, {.path = path, .format = importer->format}, options);
+  if (input->trouble().empty()) return trace;
+  if (!trace) return unreadable(input->trouble());
+  trace->warnings.push_back("It was not read to its end: " + input->trouble() + ".");
+  return trace;
+}
+
+Result<Fd> as_plain_file(InputStream& input, const ImportOptions& options) {
+  const auto copy_of = [](int fd) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); };
+  if (input.is_plain_file()) return copy_of(input.fd());
+  auto scratch = ScratchFile::create(options.scratch_folder);
+  if (!scratch) return fail(scratch.error());
+  std::string block(1 << 20, '\0');
+  while (const size_t size = input.read(block.data(), block.size())) {
+    scratch->append({block.data(), size});
+    if (!scratch->flushed_fd()) break;
+  }
+  return scratch->flushed_fd().map(copy_of);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,129 @@
+#include "importers/trace_builder.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace gpuwhy {
+
+Result<TraceBuilder> TraceBuilder::create(Trace trace, const ImportOptions& options) {
+  TraceBuilder builder;
+  builder.trace = std::move(trace);
+  if (!options.keeps_detail) return builder;
+  auto storage = ScratchFile::create(options.scratch_folder);
+  if (!storage) return fail(storage.error());
+  builder.storage_ = std::move(*storage);
+  builder.storage_->append(" ");  // offset 0 means no arguments
+  return builder;
+}
+
+std::pair<uint32_t, bool> TraceBuilder::number(Numbers& numbers, std::string_view key) {
+  if (const auto found = numbers.find(key); found != numbers.end()) return {found->second, false};
+  return {numbers.emplace(keys_.emplace_back(key), numbers.size()).first->second, true};
+}
+
+uint32_t TraceBuilder::name(std::string_view text, std::string_view category, char instant_scope) {
+  key_.clear();
+  key_.append(category);
+  key_.append('\xff');
+  key_.append(instant_scope);
+  key_.append(text);
+  const auto [index, is_new] = number(names_, key_.bytes());
+  if (is_new) trace.names.push_back({valid_utf8(text), valid_utf8(category), "", instant_scope});
+  return index;
+}
+
+uint32_t TraceBuilder::counter(uint32_t process, std::string_view name, std::string_view series) {
+  const auto [index, is_new] = number(
+      counters_, (std::to_string(process) + '\xff').append(name).append("\xff").append(series));
+  if (is_new) trace.counters.push_back({process, valid_utf8(name), valid_utf8(series)});
+  return index;
+}
+
+std::string_view TraceBuilder::encode(std::span<const NamedArgument> arguments) {
+  encoded_.clear();
+  if (!storage_) return {};
+  for (auto [name, value] : arguments) {
+    const auto [key, is_new] = number(texts_, name);
+    if (is_new) trace.texts.push_back(valid_utf8(name));
+    value.key = key;
+    encode_argument(encoded_, xspace::event::stat, value);
+  }
+  return encoded_.bytes();
+}
+
+uint64_t TraceBuilder::store(std::string_view encoded) {
+  if (encoded.empty()) return 0;
+  const uint64_t offset = storage_->size();
+  std::array<char, protozero::max_varint_length> length;
+  const size_t used = protozero::add_varint_to_buffer(length.data(), encoded.size());
+  storage_->append({length.data(), used});
+  storage_->append(encoded);
+  return offset;
+}
+
+uint32_t TraceBuilder::add(uint32_t track, uint32_t name, Span span,
+                           std::span<const NamedArgument> arguments) {
+  reversed_ += span.end < span.begin ? 1 : 0;
+  std::vector<Slice>& slices = trace.tracks[track].slices;
+  slices.push_back({.begin = span.begin,
+                    .end = std::max(span.end, span.begin),
+                    .arguments = store(encode(arguments)),
+                    .name = name});
+  return slices.size() - 1;
+}
+
+uint32_t TraceBuilder::begin(uint32_t track, uint32_t name, Nanos time,
+                             std::span<const NamedArgument> arguments, std::string_view stack) {
+  const uint32_t slice = add(track, name, {time, time}, {});
+  stacks_[std::string(stack)].push_back({track, slice, std::string(encode(arguments))});
+  return slice;
+}
+
+void TraceBuilder::end(Nanos time, std::span<const NamedArgument> arguments,
+                       std::string_view stack) {
+  const auto found = stacks_.find(std::string(stack));
+  if (found == stacks_.end()) {
+    ++stray_ends_;
+    return;
+  }
+  close(found->second.back(), time, arguments);
+  found->second.pop_back();
+  if (found->second.empty()) stacks_.erase(found);
+}
+
+void TraceBuilder::close(const OpenSlice& open, Nanos time,
+                         std::span<const NamedArgument> arguments) {
+  Slice& slice = trace.tracks[open.track].slices[open.slice];
+  reversed_ += time < slice.begin ? 1 : 0;
+  slice.end = std::max(time, slice.begin);
+  slice.arguments = store(open.arguments + std::string(encode(arguments)));
+}
+
+Result<> TraceBuilder::finish() {
+  for (TraceCounter& counter : trace.counters)
+    std::ranges::stable_sort(counter.points, {}, &TraceCounter::Point::time);
+  int64_t unfinished = 0;
+  const Nanos last = stacks_.empty() ? 0ns : extent_of(trace)->end;
+  for (const auto& [name, stack] : stacks_) {
+    const NamedArgument mark{"unfinished", {.kind = ArgumentKind::integer, .bits = 1}};
+    for (const OpenSlice& open : stack) close(open, last, {&mark, 1});
+    unfinished += std::ssize(stack);
+  }
+  for_each_in_parallel(trace.tracks.size(),
+                       [&](size_t track, size_t) { sort_slices(trace.tracks[track]); });
+
+  const auto warn = [&](int64_t count, const char* noun, const char* what) {
+    if (count > 0) trace.warnings.push_back(count_of(count, noun) + what);
+  };
+  warn(unfinished, "slice", " never ended: each runs to the trace's end, marked unfinished.");
+  warn(reversed_, "slice", " ended before beginning: each is kept, with no length.");
+  warn(stray_ends_, "end", " of a slice had no beginning, and could not be used.");
+  trace.skipped_events += stray_ends_;
+  if (!storage_) return {};
+  if (storage_->size() >= largest_storage_bytes) return fail("its arguments take over 1 TiB");
+  return storage_->flushed_fd().and_then(MappedFile::map).map([&](MappedFile mapped) {
+    trace.storage = std::move(mapped);
+  });
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+#include <span>
+
+#include "importers/import.h"
+
+namespace gpuwhy {
+
+struct NamedArgument {
+  std::string_view name;
+  Argument value;
+};
+
+// Fills a trace from a stream of events, in any order.
+class TraceBuilder {
+ public:
+  static Result<TraceBuilder> create(Trace trace, const ImportOptions& options);
+
+  // These take any bytes.
+  uint32_t name(std::string_view text, std::string_view category, char instant_scope = 0);
+  uint32_t counter(uint32_t process, std::string_view name, std::string_view series);
+
+  // Each returns the slice's number in its track.
+  uint32_t add(uint32_t track, uint32_t name, Span span, std::span<const NamedArgument> arguments);
+  uint32_t begin(uint32_t track, uint32_t name, Nanos time,
+                 std::span<const NamedArgument> arguments, std::string_view stack);
+
+  // Ends the last slice begun on the stack of this name, if there is one.
+  void end(Nanos time, std::span<const NamedArgument> arguments, std::string_view stack);
+
+  // Ends the slices that are still open, and puts everything in order.
+  Result<> finish();
+
+  Trace trace;
+
+ private:
+  struct OpenSlice {
+    uint32_t track;
+    uint32_t slice;
+    std::string arguments;
+  };
+  using Numbers = boost::unordered_flat_map<std::string_view, uint32_t>;
+
+  TraceBuilder() = default;
+  std::pair<uint32_t, bool> number(Numbers& numbers, std::string_view key);
+  std::string_view encode(std::span<const NamedArgument> arguments);
+  uint64_t store(std::string_view encoded);
+  void close(const OpenSlice& open, Nanos time, std::span<const NamedArgument> arguments);
+
+  std::optional<ScratchFile> storage_;
+  std::deque<std::string> keys_;  // that the maps view
+  Numbers names_;
+  Numbers texts_;
+  Numbers counters_;
+  boost::unordered_flat_map<std::string, std::vector<OpenSlice>> stacks_;
+  ByteBuffer key_;
+  proto::Writer encoded_;
+  int64_t stray_ends_ = 0;
+  int64_t reversed_ = 0;
+};
+
+}  // namespace gpuwhy

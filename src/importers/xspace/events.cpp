@@ -1,0 +1,187 @@
+#include "importers/xspace/events.h"
+
+#include <boost/container_hash/hash.hpp>
+
+#include "base/text.h"
+
+namespace gpuwhy::xspace {
+namespace {
+
+using proto::bytes;
+using proto::varint;
+
+// An event's stats that have a meaning.
+class KnownStats {
+ public:
+  void clear() { present_ = 0; }
+  bool empty() const { return present_ == 0; }
+  void set(Meaning meaning, const Argument& stat) {
+    present_ |= 1U << static_cast<int>(meaning);
+    stats_[static_cast<size_t>(meaning)] = stat;
+  }
+  const Argument* find(Meaning meaning) const {
+    const auto index = static_cast<size_t>(meaning);
+    return (present_ >> index & 1) != 0 ? &stats_[index] : nullptr;
+  }
+  std::optional<uint64_t> integer(Meaning meaning) const {
+    const Argument* stat = find(meaning);
+    return stat != nullptr && stat->is_integer() ? std::optional(stat->bits) : std::nullopt;
+  }
+
+ private:
+  uint32_t present_ = 0;
+  std::array<Argument, 16> stats_;
+};
+
+class EventDecoder {
+ public:
+  EventDecoder(Batch& batch, const Plane& plane, const DecodingContext& context)
+      : batch_(batch),
+        plane_(plane),
+        context_(context),
+        trace_(context.trace),
+        texts_(trace_.processes[trace_.tracks[batch.track].process].text_numbers) {}
+
+  // False if the event has no place in time.
+  bool decode(std::string_view message, Slice& slice) {
+    uint64_t id = 0;
+    int64_t offset = 0;
+    int64_t duration = 0;
+    std::optional<int64_t> occurrences;
+    bool has_stats = false;
+    known_.clear();
+    for (auto fields = proto::reader(message); fields.next();) {
+      switch (fields.tag_and_type()) {
+        case varint(event::metadata_id):
+          id = fields.get_uint64();
+          break;
+        case varint(event::offset_ps):
+          offset = fields.get_int64();
+          break;
+        case varint(event::duration_ps):
+          duration = std::max<int64_t>(fields.get_int64(), 0);
+          break;
+        case varint(event::occurrences):
+          occurrences = std::clamp<int64_t>(fields.get_int64(), 0, INT32_MAX);
+          break;
+        case bytes(event::stat):
+          has_stats = true;
+          take_stat(decode_argument(fields.get_message()));
+          break;
+        default:
+          fields.skip();
+      }
+    }
+    if (occurrences) {
+      batch_.aggregates.push_back({id, {0, *occurrences, Nanos(duration / 1000)}});
+      return false;
+    }
+    place(offset, duration, slice);
+    const char* length = message.data() - protozero::length_of_varint(message.size());
+    slice.arguments = has_stats ? start_of_length(length) - trace_.storage.bytes().data() : 0;
+    const auto name = plane_.names.find(id);
+    const std::string_view step_name = known_.empty() ? "" : text_of(Meaning::step_name);
+    if (name != plane_.names.end()) slice.name = name->second;
+    if (name == plane_.names.end() || !step_name.empty())
+      batch_.namings.push_back({static_cast<uint32_t>(batch_.slices), id, step_name});
+    if (!known_.empty()) use_stats();
+    return true;
+  }
+
+ private:
+  // Some writers pad a length with bytes that add nothing. The field's key has no high bit.
+  static const char* start_of_length(const char* length) {
+    while ((length[-1] & 0x80) != 0) --length;
+    return length;
+  }
+
+  // The line's time is added last, since in picoseconds it would overflow.
+  void place(int64_t offset, int64_t duration, Slice& slice) const {
+    const int64_t borrow = offset % 1000 < 0 ? 1 : 0;
+    const int64_t begin_picos = offset % 1000 + 1000 * borrow;
+    const int64_t end_picos = begin_picos + duration % 1000;
+    const Nanos begin = batch_.line_start + Nanos(offset / 1000 - borrow);
+    slice = {.begin = begin,
+             .end = begin + Nanos(duration / 1000 + end_picos / 1000),
+             .begin_picos = static_cast<uint16_t>(begin_picos),
+             .end_picos = static_cast<uint16_t>(end_picos % 1000)};
+  }
+
+  void take_stat(Argument stat) {
+    const auto key = texts_.find(stat.key);
+    if (key == texts_.end()) batch_.unknown_texts.insert(stat.key);
+    if (stat.kind == ArgumentKind::shared_text) {
+      if (const auto text = texts_.find(stat.bits); text != texts_.end()) {
+        stat.text = trace_.texts[text->second];
+      } else {
+        batch_.unknown_texts.insert(stat.bits);
+      }
+    }
+    if (key == texts_.end()) return;
+    if (const Meaning meaning = context_.meanings[key->second]; meaning != Meaning::none)
+      known_.set(meaning, stat);
+  }
+
+  std::string_view text_of(Meaning meaning) const {
+    const Argument* stat = known_.find(meaning);
+    return stat != nullptr ? stat->text : "";
+  }
+
+  void link(LinkRole role, uint64_t key) {
+    batch_.links.push_back({key, static_cast<uint32_t>(batch_.slices), context_.flow_name, role});
+  }
+
+  void link_flow(LinkRole role, uint64_t type, std::optional<uint64_t> id) {
+    if (!id) return;
+    size_t key = type;
+    boost::hash_combine(key, 0);  // or small types and ids would add up to the same
+    boost::hash_combine(key, *id);
+    link(role, key);
+  }
+
+  void use_stats() {
+    if (const auto id = known_.integer(Meaning::correlation)) link(LinkRole::correlation, *id);
+    if (const auto number = known_.integer(Meaning::step_number)) link(LinkRole::step, *number);
+    if (const auto allocated = known_.integer(Meaning::bytes_allocated)) note_memory(*allocated);
+    if (!context_.keeps_flows) return;
+    link_flow(LinkRole::source, known_.integer(Meaning::producer_type).value_or(0),
+              known_.integer(Meaning::producer));
+    link_flow(LinkRole::target, known_.integer(Meaning::consumer_type).value_or(0),
+              known_.integer(Meaning::consumer));
+  }
+
+  // XLA's reserve is what it holds for a program's stack, beside what is allocated.
+  void note_memory(uint64_t allocated) {
+    MemoryPeak peak{valid_utf8(text_of(Meaning::allocator)), static_cast<double>(allocated)};
+    if (const auto index = known_.integer(Meaning::allocator_index); index && peak.pool.empty())
+      peak.pool = "device " + std::to_string(*index);
+    if (const auto stack = known_.integer(Meaning::bytes_reserved); stack > 0U)
+      peak.reserved_bytes = peak.allocated_bytes + static_cast<double>(*stack);
+    if (!peak.pool.empty()) raise_peak(batch_.memory_peaks, peak);
+  }
+
+  Batch& batch_;
+  const Plane& plane_;
+  const DecodingContext& context_;
+  const Trace& trace_;
+  const boost::unordered_flat_map<uint64_t, uint32_t>& texts_;
+  KnownStats known_;
+};
+
+}  // namespace
+
+void decode(Batch& batch, const Plane& plane, const DecodingContext& context, Slice* slices) {
+  EventDecoder decoder(batch, plane, context);
+  walk_fields(batch.bytes, [&](uint32_t key, uint64_t size, std::string_view message) {
+    if (key != bytes(line::event)) return true;
+    try {
+      if (message.size() < size) throw protozero::end_of_buffer_exception();
+      if (decoder.decode(message, slices[batch.slices])) ++batch.slices;
+    } catch (const protozero::exception&) {
+      ++batch.skipped;
+    }
+    return true;
+  });
+}
+
+}  // namespace gpuwhy::xspace

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <bit>
+#include <string_view>
+
+#include "base/protobuf.h"
+#include "model/xspace_fields.h"
+
+// The arguments of every format are stored as XSpace stores its own, so an XSpace's are never
+// copied, and one decoder serves all.
+namespace gpuwhy {
+
+// The values are XStat's field numbers.
+enum class ArgumentKind : uint8_t {
+  none = 0,
+  real = 2,
+  unsigned_integer = 3,
+  integer = 4,
+  text = 5,
+  bytes = 6,
+  shared_text = 7,  // `bits` numbers it, as `key` numbers the name
+  gzip_text = 8,
+  json = 15,  // an array, an object, true, false or null
+};
+
+struct Argument {
+  uint64_t key = 0;
+  ArgumentKind kind = ArgumentKind::none;
+  uint64_t bits = 0;
+  std::string_view text;
+
+  bool is_integer() const {
+    return kind == ArgumentKind::integer || kind == ArgumentKind::unsigned_integer;
+  }
+  bool is_number() const { return is_integer() || kind == ArgumentKind::real; }
+  int64_t integer() const { return static_cast<int64_t>(bits); }
+  double number() const {
+    if (kind == ArgumentKind::real) return std::bit_cast<double>(bits);
+    return kind == ArgumentKind::integer ? static_cast<double>(integer())
+                                         : static_cast<double>(bits);
+  }
+};
+
+// Throws protozero::exception if it is damaged.
+inline Argument decode_argument(proto::pbf_reader stat) {
+  Argument argument;
+  while (stat.next()) {
+    const auto kind = static_cast<ArgumentKind>(stat.tag());
+    switch (stat.tag_and_type()) {
+      case proto::varint(xspace::stat::metadata_id):
+        argument.key = stat.get_uint64();
+        continue;
+      case proto::fixed64(2):
+        argument.bits = stat.get_fixed64();
+        break;
+      case proto::varint(3):
+      case proto::varint(4):
+      case proto::varint(7):
+        argument.bits = stat.get_uint64();
+        break;
+      case proto::bytes(5):
+      case proto::bytes(6):
+      case proto::bytes(8):
+      case proto::bytes(15):
+        argument.text = proto::take_view(stat);
+        break;
+      default:
+        stat.skip();
+        continue;
+    }
+    argument.kind = kind;
+  }
+  return argument;
+}
+
+// Only we write that field, so in a file that we read it is not known to hold JSON.
+inline void distrust_json(Argument& argument) {
+  if (argument.kind == ArgumentKind::json) argument.kind = ArgumentKind::bytes;
+}
+
+inline void encode_argument(proto::Writer& out, uint32_t field, const Argument& argument) {
+  const auto value_field = static_cast<uint32_t>(argument.kind);
+  out.add_message(field, [&] {
+    out.add_varint(xspace::stat::metadata_id, argument.key);
+    if (argument.kind == ArgumentKind::real) {
+      out.add_fixed64(value_field, argument.bits);
+    } else if (argument.is_integer()) {
+      out.add_varint(value_field, argument.bits);
+    } else {
+      out.add_bytes(value_field, argument.text);
+    }
+  });
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,49 @@
+#include "model/decimal_time.h"
+
+#include "base/strings.h"
+
+namespace gpuwhy {
+
+std::optional<Picos> parse_picos(std::string_view text, int unit) {
+  constexpr Picos too_large = Picos{time_limit.count()} * 10'000;
+  const bool is_negative = text.starts_with('-');
+  Picos digits = 0;
+  int64_t exponent = unit;
+  bool in_fraction = false;
+  bool has_digit = false;
+  for (size_t i = is_negative ? 1 : 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c >= '0' && c <= '9') {
+      has_digit = true;
+      if (digits < too_large) {
+        digits = 10 * digits + (c - '0');
+        exponent -= in_fraction ? 1 : 0;
+      } else {
+        exponent += in_fraction ? 0 : 1;
+      }
+    } else if (c == '.' && !in_fraction) {
+      in_fraction = true;
+    } else {
+      const std::string_view rest = text.substr(i + 1);
+      const auto written = parse_number<int16_t>(rest.substr(rest.starts_with('+') ? 1 : 0));
+      if ((c != 'e' && c != 'E') || !written) return std::nullopt;
+      exponent += *written;
+      break;
+    }
+  }
+  for (; exponent > 0 && digits != 0 && digits < too_large; --exponent) digits *= 10;
+  for (; exponent < 0 && digits != 0; ++exponent) digits = (digits + (exponent == -1 ? 5 : 0)) / 10;
+  if (!has_digit || digits >= too_large) return std::nullopt;
+  return is_negative ? -digits : digits;
+}
+
+std::optional<Nanos> to_nanos(Picos time) {
+  const Picos halfway = time + 500;
+  // Most times fit in 64 bits, where division is far quicker.
+  if (halfway >= 0 && halfway <= UINT64_MAX) return Nanos(static_cast<uint64_t>(halfway) / 1000);
+  const Picos nanos = (halfway - (halfway < 0 ? 999 : 0)) / 1000;
+  if (nanos > time_limit.count() || nanos < -time_limit.count()) return std::nullopt;
+  return Nanos(static_cast<int64_t>(nanos));
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,85 @@
+#include "model/flame.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace gpuwhy {
+namespace {
+
+constexpr size_t most_boxes = 2000;
+constexpr size_t most_rows = 12;
+constexpr size_t longest_name = 120;
+
+struct Candidate {
+  const TraceTrack* track;
+  std::vector<const Slice*> slices;
+};
+
+std::vector<Candidate> find_candidates(const Trace& trace, Span span,
+                                       std::optional<uint32_t> process) {
+  std::vector<Candidate> candidates;
+  for (const TraceTrack& track : trace.tracks) {
+    const bool is_task = trace.format == TraceFormat::recording && track.links.empty() &&
+                         trace.processes[track.process].id;
+    if (track.kind == TrackKind::other && !is_task) continue;
+    if (process && track.process != process) continue;
+    Candidate candidate{&track};
+    for (const Slice& slice : track.slices) {
+      if (slice.begin >= span.end) break;
+      // What encloses the whole span says nothing about it.
+      const bool encloses = slice.begin < span.begin && slice.end > span.end;
+      if (overlap(slice.span(), span).length() > 0ns && !encloses)
+        candidate.slices.push_back(&slice);
+    }
+    if (!candidate.slices.empty()) candidates.push_back(std::move(candidate));
+  }
+  return candidates;
+}
+
+Flame::Row draw_row(const Trace& trace, const Candidate& candidate, Nanos shortest, size_t room) {
+  const TraceTrack& track = *candidate.track;
+  Flame::Row row{track.is_device() ? trace.processes[track.process].name + " " + track.name
+                                   : track.name};
+  std::vector<Nanos> open_until;
+  for (const Slice* slice : candidate.slices) {
+    if (slice->duration() < shortest || row.boxes.size() == room) continue;
+    while (!open_until.empty() && open_until.back() <= slice->begin) open_until.pop_back();
+    row.boxes.push_back({shorten(printable(trace.names[slice->name].text), longest_name),
+                         slice->span(), static_cast<int>(open_until.size())});
+    open_until.push_back(slice->end);
+  }
+  return row;
+}
+
+}  // namespace
+
+Flame flame_of(const Trace& trace, Span span, std::optional<uint32_t> process) {
+  Flame flame{.span = span};
+  std::vector<Candidate> candidates = find_candidates(trace, span, process);
+  for (const Candidate& candidate : candidates) flame.left_out += std::ssize(candidate.slices);
+  std::ranges::stable_sort(candidates, std::greater(),
+                           [](const Candidate& one) { return one.slices.size(); });
+  candidates.resize(std::min(candidates.size(), most_rows));
+  std::ranges::stable_partition(candidates, [](const auto& one) { return !one.track->is_device(); });
+
+  std::vector<Nanos> lengths;
+  for (const Candidate& candidate : candidates) {
+    for (const Slice* slice : candidate.slices) lengths.push_back(slice->duration());
+  }
+  Nanos shortest{};
+  if (lengths.size() > most_boxes) {
+    std::ranges::nth_element(lengths, lengths.begin() + most_boxes, std::greater());
+    shortest = lengths[most_boxes];
+  }
+  size_t room = 2 * most_boxes;  // many may be equally long
+  for (const Candidate& candidate : candidates) {
+    Flame::Row row = draw_row(trace, candidate, shortest, room);
+    room -= row.boxes.size();
+    flame.left_out -= std::ssize(row.boxes);
+    if (!row.boxes.empty()) flame.rows.push_back(std::move(row));
+  }
+  return flame;
+}
+
+}  // namespace gpuwhy
