@@ -1,4 +1,4 @@
-.PHONY: build demo dev test test-frameworks test-install test-sanitizers lint format bench install clean
+.PHONY: build demo dev test test-frameworks test-install test-sanitizers fuzz lint format bench install clean
 
 PREFIX ?= /usr/local
 VENV := .venv/bin
@@ -34,6 +34,10 @@ test-install: dev
 test-sanitizers:
 	@scripts/setup build python test
 	scripts/sanitize
+
+fuzz:
+	@scripts/setup build python test fuzz
+	scripts/fuzz
 
 lint: dev
 	@scripts/setup lint

@@ -4,3 +4,6 @@ target_link_libraries(simulate_day PRIVATE gpuwhy_record)
 
 add_executable(scopes scopes.cpp)
 target_link_libraries(scopes PRIVATE gpuwhy::gpuwhy)
+
+add_executable(parse_json parse_json.cpp)
+target_link_libraries(parse_json PRIVATE Boost::json)

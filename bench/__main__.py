@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import explain, library, recording, status
+from bench import explain, library, recording, status, traces
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -17,6 +17,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     "scope": library.cpp_scopes,
     "drain": library.drain,
     "python": library.python_scopes,
+    "xspace": traces.xspace,
+    "pytorch": traces.pytorch,
 }
 
 

@@ -37,5 +37,13 @@ add_library(fake_pjrt MODULE fake_pjrt/plugin.cpp)
 add_library(fake_nsight MODULE programs/fake_nsight.cpp)
 target_include_directories(fake_nsight SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
 
+if(GPUWHY_SANITIZE MATCHES "fuzzer")
+  add_executable(fuzz fuzz/targets.cpp)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)  # for clang-tidy
+endif()
+target_link_libraries(fuzz PRIVATE gpuwhy_cli gpuwhy_pjrt)
+
 add_custom_target(test_programs DEPENDS unit_tests instrumented profiled fake_pjrt fake_nsight
                   fake_nvml_current fake_nvml_old)

@@ -12,13 +12,12 @@ class ByteBuffer {
  public:
   // Space for `size` more bytes. `keep` takes the end of what was written there.
   char* room(size_t size) {
-    if (storage_.size() - size_ < size) [[unlikely]]
-      storage_.resize(2 * (size_ + size));
+    if (storage_.size() - size_ < size) grow(size);
     return storage_.data() + size_;
   }
   void keep(const char* end) { size_ = end - storage_.data(); }
 
-  void append(std::string_view bytes) { keep(std::ranges::copy(bytes, room(bytes.size())).out); }
+  [[gnu::always_inline]] void append(std::string_view bytes) { keep(std::ranges::copy(bytes, room(bytes.size())).out); }
   void append(char byte) {
     *room(1) = byte;
     ++size_;
@@ -30,6 +29,8 @@ class ByteBuffer {
   void clear() { size_ = 0; }
 
  private:
+  [[gnu::cold, gnu::noinline]] void grow(size_t size) { storage_.resize(2 * (size_ + size)); }
+
   std::vector<char> storage_;
   size_t size_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "exporters/argument_reader.h"
 #include "exporters/export.h"
 
 namespace gpuwhy {
@@ -31,11 +32,8 @@ class Encoder {
 
   // Hands that on. The encoders call this one at a time, in the file's order.
   virtual bool deliver(const Sink& sink) = 0;
-};
 
-std::unique_ptr<Encoder> make_perfetto_encoder(const Timeline& timeline);
-std::unique_ptr<Encoder> make_json_encoder(const Timeline& timeline, bool gzip);
-
+ protected:
 // Calls visit(slice, its flow ends, its arguments) for each slice of the piece.
 template <class Visit>
 void for_each_slice(const ShownTrace& shown, const Piece& piece, const Visit& visit) {
@@ -43,16 +41,19 @@ void for_each_slice(const ShownTrace& shown, const Piece& piece, const Visit& vi
   const TraceProcess& process = shown.trace.processes[track.process];
   const std::vector<FlowEnd>& ends = shown.tracks[piece.index].flow_ends;
   auto next_end = std::ranges::lower_bound(ends, piece.begin, {}, &FlowEnd::slice);
-  std::vector<Argument> arguments;
+  
   for (size_t i = piece.begin; i < piece.end; ++i) {
     const auto first_end = next_end;
     while (next_end != ends.end() && next_end->slice == i) ++next_end;
-    read_arguments(shown.trace, process, track.slices[i], arguments);
-    visit(track.slices[i], std::span(first_end, next_end), arguments);
+    visit(track.slices[i], std::span(first_end, next_end), arguments_.read(shown.trace, process, track.slices[i]));
   }
 }
 
-// Bytes in hexadecimal, and gzipped text unpacked.
-std::string opaque_as_text(const Argument& argument);
+ private:
+  ArgumentReader arguments_;
+};
+
+std::unique_ptr<Encoder> make_perfetto_encoder(const Timeline& timeline);
+std::unique_ptr<Encoder> make_json_encoder(const Timeline& timeline, bool gzip);
 
 }  // namespace gpuwhy

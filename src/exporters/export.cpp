@@ -1,8 +1,5 @@
 #include "exporters/export.h"
 
-#include <fmt/format.h>
-#include <libdeflate.h>
-
 #include "exporters/encoder.h"
 
 namespace gpuwhy {
@@ -69,23 +66,6 @@ void export_timeline(const Timeline& timeline, ExportFormat format, const Sink& 
   };
   for_each_then_in_order(tasks.size() + 1, encode,
                          [&](size_t worker) { return encoders[worker]->deliver(sink); });
-}
-
-std::string opaque_as_text(const Argument& argument) {
-  const std::string_view bytes = argument.text;
-  constexpr size_t smallest_gzip = 18;
-  if (argument.kind == ArgumentKind::gzip_text && bytes.size() >= smallest_gzip) {
-    uint32_t stated_size = 0;
-    bytes.copy(reinterpret_cast<char*>(&stated_size), 4, bytes.size() - 4);
-    std::string text(std::min<size_t>(stated_size, 1032 * bytes.size()), '\0');  // deflate's best
-    const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-    if (libdeflate_gzip_decompress(inflater.get(), bytes.data(), bytes.size(), text.data(),
-                                   text.size(), nullptr) == LIBDEFLATE_SUCCESS)
-      return text;
-  }
-  const std::span data(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  return fmt::format("0x{:02x}", fmt::join(data, ""));
 }
 
 }  // namespace gpuwhy

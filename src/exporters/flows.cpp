@@ -17,13 +17,13 @@ class Connector {
   }
 
   std::vector<std::vector<FlowEnd>> connect() {
-    size_t source_count = 0;
-    for_each_link([&](SliceRef, const Link& link) { source_count += link.role == LinkRole::source; });
-    sources_.reserve(source_count);
+    
     for (size_t i = 0; i < ends_.size(); ++i) ends_[i].reserve(trace_.tracks[i].links.size());
     for_each_link([&](SliceRef at, const Link& link) {
-      if (link.role == LinkRole::source) sources_.try_emplace(link.key, at);
+      if (link.role == LinkRole::source) sources_.push_back({link.key, at});
     });
+    // Keys mostly rise, so this is far kinder to the cache than a hash table.
+    std::ranges::stable_sort(sources_, {}, &Source::key);
     for_each_link([&](SliceRef at, const Link& link) {
       if (link.role == LinkRole::correlation) {
         if (const auto launch = launch_of(at)) add(*launch, at, launch_name_);
@@ -31,7 +31,7 @@ class Connector {
         follow(at, link);
       }
     });
-    sources_ = {};
+    sources_ = std::vector<Source>();
     for_each_in_parallel(ends_.size(), [&](size_t track, size_t) {
       trace_.tracks[track].links = std::vector<Link>();
       std::ranges::stable_sort(ends_[track], {}, &FlowEnd::slice);
@@ -40,6 +40,11 @@ class Connector {
   }
 
  private:
+  struct Source {
+    uint64_t key;
+    SliceRef at;
+  };
+
   template <class Visit>
   void for_each_link(const Visit& visit) const {
     for (uint32_t track = 0; track < trace_.tracks.size(); ++track) {
@@ -57,13 +62,14 @@ class Connector {
   // Kineto's own arrows for launches name only a time, which several slices may share, and reach
   // only the first kernel of a graph. The correlation id has already given the exact one.
   void follow(SliceRef target, const Link& link) {
-    const auto source = sources_.find(link.key);
+    const auto source = std::ranges::lower_bound(sources_, link.key, {}, &Source::key);
     const std::string& category = trace_.names[link.name].category;
-    if ((category == "ac2g" || category == "async" || category == "async_cpu_to_gpu") && launch_of(target)) return;
-    if (source == sources_.end()) {
+    const bool is_launch = category == "ac2g" || category == "async" || category == "async_cpu_to_gpu";
+    if (is_launch && launch_of(target)) return;
+    if (source == sources_.end() || source->key != link.key) {
       ++trace_.loose_flow_ends;
     } else {
-      add(source->second, target, link.name);
+      add(source->at, target, link.name);
     }
   }
 
@@ -85,7 +91,7 @@ class Connector {
   uint32_t& last_id_;
   uint32_t launch_name_ = 0;
   Launches launches_;
-  boost::unordered_flat_map<uint64_t, SliceRef> sources_;
+  std::vector<Source> sources_;
   std::vector<std::vector<FlowEnd>> ends_;
 };
 

@@ -84,7 +84,7 @@ class JsonEncoder : public Encoder {
         out_.append(R"(,"dur":)");
         add_time(slice.duration());
       }
-      add_arguments(arguments, phrases.long_names[slice.name], phrases);
+      add_arguments(shown.trace, arguments, phrases.long_names[slice.name], phrases);
       for (const FlowEnd& end : flow_ends) {
         start_event(end.is_start ? ",\n{\"ph\":\"s\"," : ",\n{\"ph\":\"f\",\"bp\":\"e\",", end.name);
         out_.append(R"(,"id":)");
@@ -182,12 +182,16 @@ class JsonEncoder : public Encoder {
     out_.keep(out);
   }
 
-  void add_arguments(const std::vector<Argument>& arguments, std::string_view long_name,
+  void add_arguments(const Trace& trace, std::span<const ShownArgument> arguments, std::string_view long_name,
                      const Phrases& phrases) {
     if (arguments.empty() && long_name.empty()) return out_.append('}');
     out_.append(R"(,"args":{)");
-    for (const Argument& argument : arguments) {
-      out_.append(phrases.texts[argument.key]);
+    for (const ShownArgument& argument : arguments) {
+      if (argument.earlier_uses == 0) {
+        out_.append(phrases.texts[argument.key]);
+      } else {
+        append_json_string(out_, argument.repeated_name(trace));
+      }
       out_.append(':');
       add_value(argument, phrases);
       if (&argument != &arguments.back() || !long_name.empty()) out_.append(',');

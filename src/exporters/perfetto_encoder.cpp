@@ -200,25 +200,29 @@ class PerfettoEncoder : public Encoder {
   // Perfetto sorts by time and keeps the file's order among equals, so an end may follow its begin
   // at once: slices come in order, the outer first.
   void add_slice(const Slice& slice, uint64_t track, std::span<const FlowEnd> flow_ends,
-                 const std::vector<Argument>& arguments) {
+                 std::span<const ShownArgument> arguments) {
     const Trace& trace = shown().trace;
     const SliceName& name = trace.names[slice.name];
     const bool is_instant = name.instant_scope != 0 || slice.begin == slice.end;
     event(is_instant ? EventType::instant : EventType::begin, slice.begin, track, [&] {
       out_.add_varint(field::event::name_id, slice.name + 1);
       if (!name.category.empty()) out_.add_varint(field::event::category_id, slice.name + 1);
-      for (const Argument& argument : arguments) add_argument(argument);
+      for (const ShownArgument& argument : arguments) add_argument(argument);
       if (!name.long_text.empty())
-        add_argument({trace.texts.size(), ArgumentKind::shared_text, trace.texts.size() + slice.name});
+        add_argument({{trace.texts.size(), ArgumentKind::shared_text, trace.texts.size() + slice.name}});
       for (const FlowEnd& end : flow_ends)
         out_.add_fixed64(end.is_start ? field::event::flow : field::event::ending_flow, end.id);
     });
     if (!is_instant) event(EventType::end, slice.end, track, [] {});
   }
 
-  void add_argument(const Argument& argument) {
+  void add_argument(const ShownArgument& argument) {
     out_.add_message(field::event::annotation, [&] {
-      out_.add_varint(field::annotation::name_id, argument.key + 1);
+      if (argument.earlier_uses == 0) {
+        out_.add_varint(field::annotation::name_id, argument.key + 1);
+      } else {
+        out_.add_bytes(field::annotation::name, argument.repeated_name(shown().trace));
+      }
       switch (argument.kind) {
         case ArgumentKind::real:
           return out_.add_fixed64(field::annotation::real, argument.bits);

@@ -42,35 +42,29 @@ struct Argument {
 };
 
 // Throws protozero::exception if it is damaged.
-inline Argument decode_argument(proto::pbf_reader stat) {
-  Argument argument;
-  while (stat.next()) {
-    const auto kind = static_cast<ArgumentKind>(stat.tag());
-    switch (stat.tag_and_type()) {
-      case proto::varint(xspace::stat::metadata_id):
-        argument.key = stat.get_uint64();
-        continue;
-      case proto::fixed64(2):
-        argument.bits = stat.get_fixed64();
-        break;
-      case proto::varint(3):
-      case proto::varint(4):
-      case proto::varint(7):
-        argument.bits = stat.get_uint64();
-        break;
-      case proto::bytes(5):
-      case proto::bytes(6):
-      case proto::bytes(8):
-      case proto::bytes(15):
-        argument.text = proto::take_view(stat);
-        break;
-      default:
-        stat.skip();
-        continue;
+Argument decode_argument(std::string_view message);
+
+// The same, but quick for nearly all stats: a small key, then an integer or a shared text.
+inline void decode_argument(std::string_view message, Argument& argument) {
+  const auto* at = reinterpret_cast<const uint8_t*>(message.data());
+  const size_t size = message.size();
+  if (size >= 4 && size <= 12 && at[0] == proto::varint(xspace::stat::metadata_id) && at[1] < 0x80 &&
+      (at[2] == proto::varint(3) || at[2] == proto::varint(4) || at[2] == proto::varint(7))) {
+    uint64_t bits = at[size - 1];
+    uint8_t continues = ~bits;
+    for (size_t i = size - 2; i >= 3; --i) {
+      bits = bits << 7 | (at[i] & 0x7f);
+      continues &= at[i];
     }
-    argument.kind = kind;
+    if ((continues & 0x80) != 0) {
+      argument.key = at[1];
+      argument.kind = static_cast<ArgumentKind>(at[2] >> 3);
+      argument.bits = bits;
+      argument.text = {};
+      return;
+    }
   }
-  return argument;
+  argument = decode_argument(message);
 }
 
 // Only we write that field, so in a file that we read it is not known to hold JSON.

@@ -4,7 +4,31 @@
 
 namespace gpuwhy {
 
+namespace {
+
+// Nearly every time is plain digits, few enough for 64 bits, with at most a unit's decimals.
+std::optional<Picos> parse_plain(std::string_view text, int unit) {
+  if (text.empty() || text.size() > 19) return std::nullopt;
+  uint64_t digits = 0;
+  size_t point = text.size();
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (const auto digit = static_cast<uint8_t>(text[i] - '0'); digit <= 9) {
+      digits = 10 * digits + digit;
+    } else if (text[i] != '.' || i == 0 || std::exchange(point, i) != text.size()) {
+      return std::nullopt;
+    }
+  }
+  const int decimals = point == text.size() ? 0 : static_cast<int>(text.size() - point - 1);
+  if (decimals > unit) return std::nullopt;
+  uint64_t scale = 1;
+  for (int i = decimals; i < unit; ++i) scale *= 10;
+  return Picos{digits} * scale;
+}
+
+}  // namespace
+
 std::optional<Picos> parse_picos(std::string_view text, int unit) {
+  if (const auto plain = parse_plain(text, unit)) return plain;
   constexpr Picos too_large = Picos{time_limit.count()} * 10'000;
   const bool is_negative = text.starts_with('-');
   Picos digits = 0;

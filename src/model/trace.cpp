@@ -7,34 +7,6 @@
 
 namespace gpuwhy {
 
-void read_arguments(const Trace& trace, const TraceProcess& process, const Slice& slice,
-                    std::vector<Argument>& arguments) {
-  const std::vector<Argument>& shared = trace.names[slice.name].arguments;
-  arguments.assign(shared.begin(), shared.end());
-  if (slice.arguments == 0) return;
-  const bool is_xspace = trace.format == TraceFormat::xspace;
-  const auto renumber = [&](uint64_t& number) {
-    if (is_xspace) number = process.text_numbers.at(number);
-  };
-  const std::string_view storage = trace.storage.bytes();
-  const char* at = storage.data() + slice.arguments;
-  const size_t size = protozero::decode_varint(&at, storage.end());
-  proto::pbf_reader event(at, size);
-  while (event.next(xspace::event::stat, protozero::pbf_wire_type::length_delimited)) {
-    Argument argument = decode_argument(event.get_message());
-    renumber(argument.key);
-    if (argument.kind == ArgumentKind::shared_text) renumber(argument.bits);
-    if (is_xspace) distrust_json(argument);
-    arguments.push_back(argument);
-  }
-  // A slice's own argument overrides a shared one.
-  const auto own = arguments.begin() + std::ssize(shared);
-  const auto is_overridden = [&](const Argument& argument) {
-    return std::ranges::find(own, arguments.end(), argument.key, &Argument::key) != arguments.end();
-  };
-  arguments.erase(std::remove_if(arguments.begin(), own, is_overridden), own);
-}
-
 void sort_slices(TraceTrack& track) {
   const auto comes_first = [](const Slice& a, const Slice& b) {
     return a.begin != b.begin ? a.begin < b.begin : a.end > b.end;

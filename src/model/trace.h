@@ -150,10 +150,6 @@ struct Trace {
   std::vector<std::string> warnings;
 };
 
-// Arguments with keys and shared texts that number Trace::texts. A slice's own come last.
-void read_arguments(const Trace& trace, const TraceProcess& process, const Slice& slice,
-                    std::vector<Argument>& arguments);
-
 // Puts the slices in order, and the links with them.
 void sort_slices(TraceTrack& track);
 

@@ -77,7 +77,7 @@ class Normaliser {
     });
     bool has_start = false;
     for_each_message(message, plane::stat, [&](std::string_view field) {
-      const Argument stat = decode_argument(proto::reader(field));
+      const Argument stat = decode_argument(field);
       if (stat.key != id || !is_since_epoch(stat.integer())) return;
       start_ = std::min(Nanos(stat.integer()), time_limit);
       has_start = true;

@@ -12,7 +12,7 @@ import pytest
 from tests.support import perfetto
 from tests.support.paths import GPUWHY, ROOT
 from tests.support.processes import wait_for
-from tests.support.traces import Plane, chrome, events_of, kernel, launch, load, span, xspace
+from tests.support.traces import Plane, chrome, events_of, field, kernel, launch, load, span, xspace
 
 EPOCH = 1_798_703_769_274_393_610
 SLICES = "select name, ts, dur from slice order by ts, dur desc, name"
@@ -123,10 +123,13 @@ def test_every_kind_of_xspace_stat_survives(traces, out):
     plane = Plane("/host:CPU")
     stats = {"real": 0.25, "signed": -3, "unsigned": (3, 7), "text": "é", "bytes": b"\x00\xff"}
     stats |= {"ref": (7, "shared"), "packed": (8, gzip.compress(b"unpacked"))}
-    plane.line("main", [plane.event("op", 0, 1000, **stats)])
+    twice = plane.encode_stats(4, stats) + plane.encode_stats(4, {"signed": 4})
+    plane.event("op", 0, 0)
+    plane.line("main", [field(4, field(1, 1) + twice)])
     converted = traces.convert(traces.write("t.xplane.pb", xspace(plane)), to=out)
     query = "select key, display_value from slice join args using (arg_set_id)"
     assert {key.split(".")[1]: value for key, value in rows(converted, query)} == {
+        "signed (2)": "4",
         "real": "0.25",
         "signed": "-3",
         "unsigned": "7",

@@ -2,7 +2,9 @@
 
 import argparse
 import contextlib
+import importlib.util
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -67,7 +69,7 @@ def disagreements(metrics, smi):
 
 
 class Checks:
-    NAMES = ("readings", "healthy", "out_of_memory", "co_tenant", "slowdown", "driver")
+    NAMES = ("readings", "healthy", "out_of_memory", "co_tenant", "slowdown", "traces", "driver")
 
     def __init__(self, gpuwhy, out):
         self.gpuwhy, self.out = gpuwhy, out
@@ -146,6 +148,23 @@ class Checks:
         noise = 100 * (max(bare) - min(bare)) / statistics.median(bare)
         assert percent < max(1, noise), (bare, recorded)
         return {"slowdown_percent": percent, "spread_of_bare_runs_percent": noise}
+
+    def traces(self):
+        def device_in(trace):
+            analysis = subprocess.check_output([self.gpuwhy, "analyze", "--json", self.out / trace])
+            (device,) = json.loads(analysis)["traces"][0]["devices"]
+            assert device["kernels"] >= 20, device
+            assert device["idle_gaps"]["late_launch_ns"] > device["idle_gaps"]["unknown_ns"], device
+            return device
+
+        environment = {**os.environ, "WORKLOAD_TRACE": str(self.out)}
+        theirs = last_json(subprocess.check_output(workload("profile"), env=environment))
+        ours = device_in("torch.json.gz")["busy_ns"]
+        assert abs(ours / theirs["device_ns"] - 1) < 0.01, (ours, theirs)
+        if not importlib.util.find_spec("jax"):
+            return {"torch_busy_ns": ours, "jax": "not installed"}
+        subprocess.check_call(workload("profile_jax"), env=environment)
+        return {"torch_busy_ns": ours, "jax_busy_ns": device_in("jax")["busy_ns"]}
 
     def driver(self):
         nvml = nvml_survey.Nvml(self.uuid)

@@ -63,10 +63,30 @@ def copy(seconds):
     print(json.dumps({"bytes_per_second": copied / (time.perf_counter() - start)}))
 
 
+def profile(_):
+    with torch.profiler.profile(profile_memory=True) as profiler:
+        matrix = torch.ones(1024, 1024, device=DEVICE)
+        for _ in range(20):
+            (matrix @ matrix).sum().item()
+    profiler.export_chrome_trace(os.environ["WORKLOAD_TRACE"] + "/torch.json.gz")
+    kernels = [e for e in profiler.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    print(json.dumps({"device_ns": 1000 * sum(e.time_range.elapsed_us() for e in kernels)}))
+
+
+def profile_jax(_):
+    import jax
+
+    matrix = jax.numpy.ones((1024, 1024))
+    (matrix @ matrix).block_until_ready()
+    with jax.profiler.trace(os.environ["WORKLOAD_TRACE"] + "/jax"):
+        for _ in range(20):
+            (matrix @ matrix).block_until_ready()
+
+
 def uuid(_):
     print(f"GPU-{torch.cuda.get_device_properties(0).uuid}")
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (train, exhaust, hold, copy, uuid)}
+    jobs = {job.__name__: job for job in (train, exhaust, hold, copy, profile, profile_jax, uuid)}
     jobs[sys.argv[1]](float(sys.argv[2]) if len(sys.argv) > 2 else 0)

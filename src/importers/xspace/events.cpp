@@ -1,6 +1,6 @@
 #include "importers/xspace/events.h"
 
-#include <boost/container_hash/hash.hpp>
+
 
 #include "base/text.h"
 
@@ -17,7 +17,11 @@ class KnownStats {
   bool empty() const { return present_ == 0; }
   void set(Meaning meaning, const Argument& stat) {
     present_ |= 1U << static_cast<int>(meaning);
-    stats_[static_cast<size_t>(meaning)] = stat;
+    // A copy of the whole would wait for the narrow stores that have just made it.
+    Argument& kept = stats_[static_cast<size_t>(meaning)];
+    kept.kind = stat.kind;
+    kept.bits = stat.bits;
+    kept.text = stat.text;
   }
   const Argument* find(Meaning meaning) const {
     const auto index = static_cast<size_t>(meaning);
@@ -66,7 +70,7 @@ class EventDecoder {
           break;
         case bytes(event::stat):
           has_stats = true;
-          take_stat(decode_argument(fields.get_message()));
+          take_stat(proto::take_view(fields));
           break;
         default:
           fields.skip();
@@ -107,7 +111,9 @@ class EventDecoder {
              .end_picos = static_cast<uint16_t>(end_picos % 1000)};
   }
 
-  void take_stat(Argument stat) {
+  void take_stat(std::string_view message) {
+    Argument stat;
+    decode_argument(message, stat);
     const auto key = texts_.find(stat.key);
     if (key == texts_.end()) batch_.unknown_texts.insert(stat.key);
     if (stat.kind == ArgumentKind::shared_text) {
@@ -132,11 +138,8 @@ class EventDecoder {
   }
 
   void link_flow(LinkRole role, uint64_t type, std::optional<uint64_t> id) {
-    if (!id) return;
-    size_t key = type;
-    boost::hash_combine(key, 0);  // or small types and ids would add up to the same
-    boost::hash_combine(key, *id);
-    link(role, key);
+    // Each type has its own ids, so they are set far apart.
+    if (id) link(role, type * 0x9e3779b97f4a7c15 + *id);
   }
 
   void use_stats() {

@@ -81,7 +81,7 @@ class PlaneReader {
 
   void read_stat(std::string_view message, std::vector<Argument>& stats) {
     try {
-      Argument stat = decode_argument(proto::reader(message));
+      Argument stat = decode_argument(message);
       stat.key = text_number(stat.key, process_, trace_);
       if (stat.kind == ArgumentKind::shared_text)
         stat.bits = text_number(stat.bits, process_, trace_);

@@ -78,6 +78,7 @@ class XSpaceImporter {
       if (name == start_time_stat && is_since_epoch(stat.integer()) &&
           stat.integer() < time_limit.count())
         trace_.unix_base = Nanos(stat.integer());
+      if (name == "process_id" && stat.is_integer()) trace_.processes[index].id = stat.integer();
       if (name == "device_type_string" || name == "gpu_device_name")
         trace_.device_models[plane_name] = value;
       if (stat.kind != ArgumentKind::bytes && stat.kind != ArgumentKind::gzip_text)
