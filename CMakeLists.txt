@@ -30,6 +30,7 @@ else()
 endif()
 
 include(cmake/Dependencies.cmake)
+include(cmake/Assets.cmake)
 include(cmake/Layers.cmake)
 add_subdirectory(src)
 

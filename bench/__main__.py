@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import explain, library, recording, status, traces
+from bench import explain, library, recording, status, top, traces
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -17,6 +17,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "scope": library.cpp_scopes,
     "drain": library.drain,
     "python": library.python_scopes,
+    "top": top.cost,
     "xspace": traces.xspace,
     "pytorch": traces.pytorch,
 }

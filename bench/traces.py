@@ -25,7 +25,9 @@ def run_module(module: str, *arguments: str | Path) -> tuple[str, float]:
     return done.stdout, int(done.stderr.split()[-1]) / 1024
 
 
-def versus(ours: float, peer: str, title: str, trace: Path, at_least: float | None = None) -> Figure:
+def versus(
+    ours: float, peer: str, title: str, trace: Path, at_least: float | None = None
+) -> Figure:
     output, mib = run_module("bench.trace_peers", peer, trace)
     seconds = float(output.split()[-1])
     what = f"faster than {title} ({seconds:.1f} s, {mib:.0f} MiB)"
@@ -39,7 +41,9 @@ def slices_in(trace: Path) -> int:
 
 def make(framework: str, steps: int, trace: Path) -> Figure:
     run_module("bench.make_traces", framework, str(steps), trace)
-    return Figure(f"a {framework} trace of {slices_in(trace):,} slices", trace.stat().st_size / 1e6, "MB")
+    return Figure(
+        f"a {framework} trace of {slices_in(trace):,} slices", trace.stat().st_size / 1e6, "MB"
+    )
 
 
 def timed(what: str, command: str, most_mib: float | None = None) -> tuple[float, list[Figure]]:

@@ -33,6 +33,8 @@ add_executable(instrumented programs/instrumented.cpp)
 target_link_libraries(instrumented PRIVATE gpuwhy::gpuwhy Threads::Threads)
 add_executable(profiled programs/profiled.cpp)
 target_link_libraries(profiled PRIVATE gpuwhy::gpuwhy ${CMAKE_DL_LIBS})
+add_executable(selecting programs/selecting.cpp)
+target_link_libraries(selecting PRIVATE gpuwhy::gpuwhy)
 add_library(fake_pjrt MODULE fake_pjrt/plugin.cpp)
 add_library(fake_nsight MODULE programs/fake_nsight.cpp)
 target_include_directories(fake_nsight SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
@@ -45,5 +47,5 @@ else()
 endif()
 target_link_libraries(fuzz PRIVATE gpuwhy_importers gpuwhy_exporters gpuwhy_analysis gpuwhy_pjrt)
 
-add_custom_target(test_programs DEPENDS unit_tests instrumented profiled fake_pjrt fake_nsight
+add_custom_target(test_programs DEPENDS unit_tests instrumented profiled selecting fake_pjrt fake_nsight
                   fake_nvml_current fake_nvml_old)

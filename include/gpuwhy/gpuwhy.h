@@ -7,3 +7,4 @@
 #include "gpuwhy/recording.h"
 #include "gpuwhy/sampler.h"
 #include "gpuwhy/scope.h"
+#include "gpuwhy/select.h"

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ._explain import Diagnosis, explain
     from ._load import Run, load
     from ._profile import profile
-    from ._sampler import GpuInfo, ProcessInfo, Sample, Sampler, SamplerStats, devices
+    from ._sampler import GpuInfo, ProcessInfo, Sample, Sampler, SamplerStats, devices, select
 else:
 
     def __getattr__(name: str) -> object:
@@ -75,6 +75,7 @@ __all__ = [
     "profile",
     "record",
     "scope",
+    "select",
     "step",
     "steps",
     "subscribe_to_errors",

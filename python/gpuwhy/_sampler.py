@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import select
+import select as polling
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from . import _core, _errors, _events
+from ._core import Device
 from ._events import Subscription
 
 
@@ -75,6 +76,21 @@ def devices() -> list[GpuInfo]:
     return [_gpu(fields) for fields in _core.devices()]
 
 
+def select(preferences: str | Device | Iterable[str | Device] = "auto") -> Device:
+    """The first of the preferences that is visible and healthy, as in ["cuda:1", "cuda", "cpu"].
+
+    A bare type stands for its best device, and "auto" for cuda, rocm, xpu, cpu.
+    Raises DeviceUnavailable if none fits.
+    """
+    several = [preferences] if isinstance(preferences, str | Device) else preferences
+    found = _core.select([str(one) for one in several])
+    if isinstance(found, Device):
+        return found
+    error = _errors.DeviceUnavailable.__new__(_errors.DeviceUnavailable)
+    error._publish(found)
+    raise error
+
+
 class Sampler:
     """Samples every GPU in the background, each `interval` seconds, until it is closed."""
 
@@ -134,8 +150,8 @@ class Sampler:
 def _deliver(
     mailbox: _core.Mailbox, subscription: Subscription, kinds: type | tuple[type, ...]
 ) -> None:
-    readable = select.poll()
-    readable.register(mailbox, select.POLLIN)
+    readable = polling.poll()
+    readable.register(mailbox, polling.POLLIN)
     while not mailbox.is_closed():
         readable.poll()
         while fields := mailbox.take():

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "gpuwhy/select.h"
 #include "library/sampler_core.h"
 
 // Values cross as dictionaries, from which the Python side makes its own types.
@@ -147,6 +148,15 @@ void bind_devices(nb::module_& module) {
   bind_errors(module);
   const nb::exception<NoGpu> no_gpu(module, "NoGpu", PyExc_RuntimeError);
   module.def("devices", [] { return to_python(without_the_gil(devices)); });
+
+  // Gives the device, or the fields of the error.
+  module.def("select", [](const std::vector<std::string>& preferences) {
+    try {
+      return nb::cast(without_the_gil([&] { return select(preferences); }));
+    } catch (const DeviceUnavailable& error) {
+      return EventToPython()(error);
+    }
+  });
 
   nb::class_<Mailbox>(module, "Mailbox")
       .def("fileno", &Mailbox::fd)

@@ -26,7 +26,8 @@ std::optional<StepAnalysis> find_steps(const Trace& trace) {
   }
   if (steps.all.empty()) return std::nullopt;
   std::vector<TracedStep> by_length = steps.all;
-  std::ranges::stable_sort(by_length, {}, [](const TracedStep& step) { return step.span.length(); });
+  std::ranges::stable_sort(by_length, {},
+                           [](const TracedStep& step) { return step.span.length(); });
   steps.quickest = by_length.front();
   steps.median = by_length[(by_length.size() - 1) / 2];
   steps.slowest = by_length.back();
@@ -40,7 +41,8 @@ std::vector<Flame> draw_flames(const Trace& trace, const std::optional<StepAnaly
     flames.back().title = std::move(title);
   };
   if (!steps) {
-    if (const auto extent = extent_of(trace)) draw(*extent, "The whole trace, which marks no steps");
+    if (const auto extent = extent_of(trace))
+      draw(*extent, "The whole trace, which marks no steps");
     return flames;
   }
   draw(steps->median.span, fmt::format("A typical step ({})", steps->median.number));
@@ -63,13 +65,15 @@ void count_from(Nanos origin, TraceAnalysis& analysis) {
 }  // namespace
 
 TraceAnalysis analyze_trace(const Trace& trace, bool with_flames) {
+  const Span extent = extent_of(trace).value_or(Span{});
   TraceAnalysis analysis{.file = trace.path,
                          .label = label_of(trace),
                          .format = trace.format,
                          .rank = trace.rank,
                          .counts = count_events(trace),
                          .skipped_events = trace.skipped_events,
-                         .duration = extent_of(trace).value_or(Span{}).length(),
+                         .duration = extent.length(),
+                         .end = extent.end - origin_of(trace),
                          .steps = find_steps(trace),
                          .memory_peaks = trace.memory_peaks,
                          .warnings = trace.warnings};

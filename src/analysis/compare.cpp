@@ -34,7 +34,8 @@ void add_side(const std::vector<TraceAnalysis>& traces, Side side, bool per_step
     for (const DeviceAnalysis& device : trace.devices) {
       for (const Operation& operation : device.work) add(operation, true);
       size_t row = 1;
-      for (const Nanos time : {device.busy, device.idle, device.exposed_comm, device.exposed_memcpy})
+      for (const Nanos time :
+           {device.busy, device.idle, device.exposed_comm, device.exposed_memcpy})
         totals[row++].*side.time += time / divisor / std::ssize(trace.devices);
     }
   }
@@ -52,8 +53,8 @@ std::string sum_up(const Comparison& comparison) {
   if (causes.empty()) return text;
   // The host's wait for a kernel that grew is its echo.
   const auto on_device = std::ranges::find(causes, true, &Change::is_on_device);
-  const bool device_explains = on_device != causes.end() &&
-                               abs(on_device->growth()) >= abs(causes.front().growth()) / 2;
+  const bool device_explains =
+      on_device != causes.end() && abs(on_device->growth()) >= abs(causes.front().growth()) / 2;
   const Change& cause = device_explains ? *on_device : causes.front();
   return text + fmt::format(" The largest change on the {} is {}, by {}.",
                             cause.is_on_device ? "device" : "host",

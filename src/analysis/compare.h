@@ -4,6 +4,7 @@
 
 namespace gpuwhy {
 
-Comparison compare(const std::vector<TraceAnalysis>& before, const std::vector<TraceAnalysis>& after);
+Comparison compare(const std::vector<TraceAnalysis>& before,
+                   const std::vector<TraceAnalysis>& after);
 
 }  // namespace gpuwhy

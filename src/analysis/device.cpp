@@ -16,7 +16,9 @@
 namespace gpuwhy {
 namespace {
 
-Picos exact_begin(const Slice& slice) { return Picos{slice.begin.count()} * 1000 + slice.begin_picos; }
+Picos exact_begin(const Slice& slice) {
+  return Picos{slice.begin.count()} * 1000 + slice.begin_picos;
+}
 Picos exact_end(const Slice& slice) { return Picos{slice.end.count()} * 1000 + slice.end_picos; }
 
 Nanos whole_nanos(Picos time) {
@@ -40,10 +42,11 @@ class DeviceAnalyzer {
       : collectives(trace, participant), trace_(trace), device_(device) {}
 
   CollectiveList collectives;
+  Span worked;  // from its first event to its last
 
   void add_stream(uint32_t index) {
     const TraceTrack& track = trace_.tracks[index];
-    
+
     Nanos stream_end = Nanos::min();
     for (uint32_t i = 0; i < track.slices.size(); ++i) {
       const Slice& slice = track.slices[i];
@@ -59,12 +62,12 @@ class DeviceAnalyzer {
     }
     for (const Aggregate& sum : track.aggregates)
       count(sum.name, track.kind, sum.count, Picos{sum.total.count()} * 1000);
-    
   }
 
   // Returns the gaps.
   std::vector<Gap> finish() {
-    std::ranges::stable_sort(events_, {}, [&](const Event& one) { return exact_begin(slice_of(one)); });
+    std::ranges::stable_sort(events_, {},
+                             [&](const Event& one) { return exact_begin(slice_of(one)); });
     std::vector<Gap> gaps = measure();
     std::vector<Operation> work;
     Picos kernel_sum = 0;
@@ -120,6 +123,7 @@ class DeviceAnalyzer {
       compute_or_comm.add(begin, end);
       (event.kind == WorkKind::compute ? compute : comm).add(begin, end);
     }
+    worked = {slice_of(events_.front()).begin, busy_until};
     const Picos span = all.reached - exact_begin(slice_of(events_.front()));
     device_.busy = whole_nanos(all.length);
     device_.span = whole_nanos(span);
@@ -134,16 +138,34 @@ class DeviceAnalyzer {
   const Trace& trace_;
   DeviceAnalysis& device_;
   std::vector<Event> events_;
-  
-  boost::unordered_flat_map<uint32_t, Sum> sums_;
 
- };
+  boost::unordered_flat_map<uint32_t, Sum> sums_;
+};
 
 struct DeviceTracks {
   DeviceAnalysis device;
   std::vector<uint32_t> tracks;
   std::vector<CollectiveCalls> collectives;
 };
+
+std::vector<Bucket> chart_busy_time(Span worked, const std::vector<Gap>& gaps, Span whole) {
+  Buckets buckets(whole, 300);
+  const auto add = [&](Span span, double percent) {
+    if (span.length() > 0ns) buckets.add(span, percent);
+  };
+  add({whole.begin, worked.begin}, 0);
+  for (const Gap& gap : gaps) {
+    add({std::exchange(worked.begin, gap.span.end), gap.span.begin}, 100);
+    add(gap.span, 0);
+  }
+  add(worked, 100);
+  add({worked.end, whole.end}, 0);
+  // At any moment it is 0 or 100, so only the mean says anything.
+  for (Bucket& bucket : buckets.all) {
+    if (!bucket.empty()) bucket.lowest = bucket.highest = std::round(bucket.mean());
+  }
+  return buckets.all;
+}
 
 // "0" is GPU 0, and so is "/device:GPU:0".
 std::string label_device(std::string device) {
@@ -186,12 +208,15 @@ void analyze_devices(const Trace& trace, TraceAnalysis& analysis) {
   std::vector<DeviceTracks> groups = group_tracks(trace);
   if (groups.empty()) return;
   const IdleExplainer explainer(trace);
+  const Span whole{origin_of(trace), origin_of(trace) + analysis.end};
   for_each_in_parallel(groups.size(), [&](size_t index, size_t) {
     auto& [device, tracks, collectives] = groups[index];
-    DeviceAnalyzer analyzer(trace, device,
-                            groups.size() == 1 ? analysis.label : analysis.label + " " + device.label);
+    DeviceAnalyzer analyzer(
+        trace, device, groups.size() == 1 ? analysis.label : analysis.label + " " + device.label);
     for (const uint32_t track : tracks) analyzer.add_stream(track);
-    device.idleness = explainer.explain(analyzer.finish());
+    const std::vector<Gap> gaps = analyzer.finish();
+    device.idleness = explainer.explain(gaps);
+    device.busy_percent = chart_busy_time(analyzer.worked, gaps, whole);
     analyzer.collectives.move_to(collectives);
   });
   for (auto& [device, tracks, collectives] : groups) {

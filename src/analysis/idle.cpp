@@ -32,8 +32,8 @@ class Tally {
   std::vector<HostActivity> ranked(const Trace& trace) const {
     std::vector<Operation> all;
     for (const auto& [name, time] : times_) {
-      all.push_back({name == UINT32_MAX ? std::string(untraced_activity) : trace.names[name].text, 0,
-                     time, time});
+      all.push_back({name == UINT32_MAX ? std::string(untraced_activity) : trace.names[name].text,
+                     0, time, time});
     }
     std::vector<HostActivity> activities;
     for (Operation& one : rank_operations(std::move(all)))
@@ -48,7 +48,10 @@ class Tally {
 }  // namespace
 
 IdleExplainer::IdleExplainer(const Trace& trace)
-    : trace_(trace), launches_(trace), roles_(trace.names.size()), main_thread_(find_main_thread(trace)) {
+    : trace_(trace),
+      launches_(trace),
+      roles_(trace.names.size()),
+      main_thread_(find_main_thread(trace)) {
   std::ranges::transform(trace.names, roles_.begin(), host_role);
 }
 
@@ -90,7 +93,8 @@ IdleAnalysis IdleExplainer::explain(const std::vector<Gap>& gaps) const {
   if (gaps.empty()) return idle;
   std::vector<size_t> by_length(gaps.size());
   std::iota(by_length.begin(), by_length.end(), 0);
-  std::ranges::stable_sort(by_length, std::greater(), [&](size_t i) { return gaps[i].span.length(); });
+  std::ranges::stable_sort(by_length, std::greater(),
+                           [&](size_t i) { return gaps[i].span.length(); });
   idle.median_gap = gaps[by_length[gaps.size() / 2]].span.length();
   by_length.resize(std::min(gaps.size(), gaps_listed));
 

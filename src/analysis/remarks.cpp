@@ -27,10 +27,12 @@ struct Subject {
 std::string describe_host(const DeviceAnalysis& device) {
   std::vector<std::string> parts;
   for (const HostActivity& activity : device.idleness.host) {
-    if (parts.size() == 2 || (!parts.empty() && share_of(activity.time, device.idle) < notable_share))
+    if (parts.size() == 2 ||
+        (!parts.empty() && share_of(activity.time, device.idle) < notable_share))
       break;
     parts.push_back(fmt::format(
-        "{} ({}{})", activity.name == untraced_activity ? "host code that is not traced" : brief(activity.name),
+        "{} ({}{})",
+        activity.name == untraced_activity ? "host code that is not traced" : brief(activity.name),
         percent(activity.time, device.idle), parts.empty() ? " of the idle time" : ""));
   }
   return join(parts, " and ");
@@ -81,7 +83,8 @@ void remark_on_device(const Subject& subject, std::vector<Remark>& remarks) {
     remarks.push_back(
         {fmt::format("{} spends {} of the time communicating with no compute to hide it.",
                      subject.name, percent(device.exposed_comm, device.span)),
-         "Overlap communication with compute, or send less. This includes waiting for late ranks."});
+         "Overlap communication with compute, or send less. This includes waiting for late "
+         "ranks."});
   }
   if (share_of(device.exposed_memcpy, device.span) >= notable_share) {
     remarks.push_back({fmt::format("{} spends {} of the time copying with nothing else running.",
@@ -99,7 +102,8 @@ void remark_on_device(const Subject& subject, std::vector<Remark>& remarks) {
 Remark remark_on_host(const Analysis& analysis) {
   std::vector<Operation> operations;
   for (const TraceAnalysis& trace : analysis.traces) {
-    const auto& own = trace.host_operations.empty() ? trace.python_functions : trace.host_operations;
+    const auto& own =
+        trace.host_operations.empty() ? trace.python_functions : trace.host_operations;
     std::ranges::copy(own, std::back_inserter(operations));
   }
   operations = rank_operations(std::move(operations));
@@ -107,7 +111,8 @@ Remark remark_on_host(const Analysis& analysis) {
   if (whole == 0ns) return {"Nothing that takes time was traced, on the host or on a device."};
   std::vector<std::string> parts;
   for (size_t i = 0; i < std::min<size_t>(operations.size(), 3); ++i)
-    parts.push_back(fmt::format("{} ({})", brief(operations[i].name), percent(operations[i].self, whole)));
+    parts.push_back(
+        fmt::format("{} ({})", brief(operations[i].name), percent(operations[i].self, whole)));
   return {"No work on a device was traced. The host's largest costs are " + join(parts, ", ") + ".",
           "If the job uses a GPU, the profiler did not see it: check its activities, and that "
           "CUPTI or its ROCm counterpart loaded."};
@@ -121,8 +126,9 @@ void remark_on_collectives(const Analysis& analysis, std::vector<Remark>& remark
   if (!stands_out || share_of(latest.kept_waiting, duration) < 0.05) return;
   remarks.push_back(
       {fmt::format("The last to arrive at {} of {} is {}, which keeps the others waiting for {}.",
-                   format_count(latest.times_last), count_of(analysis.collectives->matched, "collective"),
-                   latest.participant, format_duration(latest.kept_waiting)),
+                   format_count(latest.times_last),
+                   count_of(analysis.collectives->matched, "collective"), latest.participant,
+                   format_duration(latest.kept_waiting)),
        "Compare its trace with another rank's: gpuwhy analyze --diff."});
 }
 
@@ -133,23 +139,26 @@ std::vector<Remark> make_remarks(const Analysis& analysis) {
   for (const TraceAnalysis& trace : analysis.traces) {
     for (const DeviceAnalysis& device : trace.devices) {
       if (device.span == 0ns) continue;
-      subjects.push_back(
-          {&trace, &device, device.label + (analysis.traces.size() > 1 ? " of " + trace.label : "")});
+      subjects.push_back({&trace, &device,
+                          device.label + (analysis.traces.size() > 1 ? " of " + trace.label : "")});
     }
   }
   std::vector<Remark> remarks;
   if (subjects.empty()) {
     remarks.push_back(remark_on_host(analysis));
   } else {
-    const auto idle_share = [](const Subject& one) { return share_of(one.device->idle, one.device->span); };
+    const auto idle_share = [](const Subject& one) {
+      return share_of(one.device->idle, one.device->span);
+    };
     // The device that computes the most speaks for the rest.
     remark_on_device(
-        std::ranges::max(subjects, {}, [](const Subject& one) { return one.device->compute; }), remarks);
+        std::ranges::max(subjects, {}, [](const Subject& one) { return one.device->compute; }),
+        remarks);
     if (subjects.size() > 1) {
       const auto [least, most] = std::ranges::minmax(subjects, {}, idle_share);
-      remarks.push_back({fmt::format("Across the {} devices, idle time runs from {} ({}) to {} ({}).",
-                                     subjects.size(), format_share(idle_share(least)), least.name,
-                                     format_share(idle_share(most)), most.name)});
+      remarks.push_back({fmt::format(
+          "Across the {} devices, idle time runs from {} ({}) to {} ({}).", subjects.size(),
+          format_share(idle_share(least)), least.name, format_share(idle_share(most)), most.name)});
     }
   }
   remark_on_collectives(analysis, remarks);

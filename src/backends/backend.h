@@ -54,6 +54,7 @@ struct Discovery {
 struct Backend {
   std::string vendor;
   std::function<Discovery()> discover;  // may block for good
+  size_t likely_devices = 0;            // as the kernel's files say, while its driver is silent
 };
 
 // Every vendor that gpuwhy supports.

@@ -17,7 +17,9 @@ class ByteBuffer {
   }
   void keep(const char* end) { size_ = end - storage_.data(); }
 
-  [[gnu::always_inline]] void append(std::string_view bytes) { keep(std::ranges::copy(bytes, room(bytes.size())).out); }
+  [[gnu::always_inline]] void append(std::string_view bytes) {
+    keep(std::ranges::copy(bytes, room(bytes.size())).out);
+  }
   void append(char byte) {
     *room(1) = byte;
     ++size_;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/strings.h"
+#include "base/text.h"
 
 namespace gpuwhy {
 namespace {
@@ -105,6 +106,12 @@ std::vector<std::string> mask_arguments(const std::vector<std::string>& argument
     previous = argument;
   }
   return masked;
+}
+
+std::string masked_command(const std::vector<std::string>& arguments) {
+  const auto masked = mask_arguments(arguments);
+  // A process that sets its own title has one argument, which needs no quotes.
+  return valid_utf8(masked.size() == 1 ? masked[0] : shell_line(masked));
 }
 
 }  // namespace gpuwhy

@@ -13,4 +13,7 @@ std::string mask_secrets(std::string_view text);
 // The same for a command, where a secret option's value may be the next argument.
 std::vector<std::string> mask_arguments(const std::vector<std::string>& arguments);
 
+// As one line of valid UTF-8.
+std::string masked_command(const std::vector<std::string>& arguments);
+
 }  // namespace gpuwhy

@@ -18,15 +18,6 @@ bool steers_terminal(char32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
-size_t width_of(char32_t code) {
-  if (code < 0x80) return 1;
-  static const locale_t utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t previous = uselocale(utf8_locale);
-  const int width = wcwidth(static_cast<wchar_t>(code));
-  uselocale(previous);
-  return width < 0 ? 2 : width;
-}
-
 std::string shell_word(const std::string& argument) {
   const auto plain = [](char c) {
     return std::isalnum(c & 0xff) || contains("_-+=/.,:@%", {&c, 1});
@@ -63,9 +54,18 @@ std::string printable(std::string_view bytes) {
   return shown;
 }
 
+size_t character_width(char32_t code) {
+  if (code < 0x80) return 1;
+  static const locale_t utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = uselocale(utf8_locale);
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(previous);
+  return width < 0 ? 2 : width;
+}
+
 size_t display_width(std::string_view text) {
   size_t width = 0;
-  for (const char32_t code : utf8::utf8to32(text)) width += width_of(code);
+  for (const char32_t code : utf8::utf8to32(text)) width += character_width(code);
   return width;
 }
 
@@ -75,7 +75,7 @@ std::string shorten(std::string_view text, size_t columns) {
   std::string kept;
   size_t width = ellipsis.size();
   for (const char32_t code : utf8::utf8to32(text)) {
-    width += width_of(code);
+    width += character_width(code);
     if (width > columns) break;
     utf8::append(code, std::back_inserter(kept));
   }

@@ -16,7 +16,8 @@ inline std::string warning_line(std::string_view text) {
   return "gpuwhy: warning: " + printable(text) + "\n";
 }
 
-// These three measure printable text in terminal columns.
+// These measure printable text in terminal columns.
+size_t character_width(char32_t code);
 size_t display_width(std::string_view text);
 std::string shorten(std::string_view text, size_t columns);
 std::vector<std::string> wrap(std::string_view text, size_t columns);

@@ -5,7 +5,20 @@
 #include <array>
 #include <cmath>
 
+#include "base/strings.h"
+
 namespace gpuwhy {
+
+std::optional<double> parse_size(std::string_view text) {
+  const size_t unit_at = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto number = parse_number<double>(text.substr(0, unit_at));
+  const std::string unit = lower_case(trim(text.substr(unit_at)));
+  const size_t power = unit.empty() ? std::string::npos : std::string_view("bkmgt").find(unit[0]);
+  if (!number || power == std::string::npos) return std::nullopt;
+  const std::string_view rest = std::string_view(unit).substr(1);
+  if (!rest.empty() && rest != "b" && rest != "ib" && rest != "i") return std::nullopt;
+  return *number * std::pow(rest == "b" ? 1000 : 1024, power);
+}
 
 std::string format_bytes(double bytes) {
   if (bytes < kib) return fmt::format("{:.0f} B", bytes);

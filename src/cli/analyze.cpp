@@ -1,10 +1,13 @@
+#include <filesystem>
+
 #include "analysis/analysis.h"
 #include "analysis/compare.h"
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
 #include "cli/trace_files.h"
-#include "render/analysis.h"
+#include "render/html/pages.h"
 
 namespace gpuwhy::cli {
 namespace {
@@ -12,6 +15,15 @@ namespace {
 AnalyzedTraces analyze_with_progress(const std::vector<std::string>& paths, bool with_flames) {
   ProgressLine progress("reading");
   return analyze_paths(paths, with_flames, &progress.meter);
+}
+
+Result<> save_page(const Analysis& analysis, const AnalyzeArguments& arguments) {
+  // As in `analyze --html a.json b.json`, where the page's own name was forgotten.
+  if (const auto input = InputStream::open(arguments.html);
+      input && std::filesystem::is_regular_file(arguments.html) &&
+      (is_chrome_json(input->head()) || is_xspace(input->head()) || is_perfetto(input->head())))
+    return fail(arguments.html + " is a trace: give the page another name");
+  return replace_file(arguments.html, html::trace_page(analysis, arguments.top));
 }
 
 int diff(const AnalyzeArguments& arguments) {
@@ -37,14 +49,16 @@ int diff(const AnalyzeArguments& arguments) {
 
 int analyze(const AnalyzeArguments& arguments) {
   if (arguments.diff) return diff(arguments);
-  auto [traces, outcome] = analyze_with_progress(arguments.traces, false);
+  auto [traces, outcome] = analyze_with_progress(arguments.traces, !arguments.html.empty());
   const bool read_all = tell_of(outcome);
   if (traces.empty()) return exit_failed;
   const Analysis analysis = conclude_analysis(std::move(traces));
   const bool printed =
       print(arguments.json ? to_text(analysis_json(analysis, arguments.top), JsonLayout::indented)
                            : analysis_text(analysis, arguments.top, Style::of(STDOUT_FILENO)));
-  return read_all && printed ? exit_done : exit_failed;
+  const Result<> saved = arguments.html.empty() ? Result<>() : save_page(analysis, arguments);
+  if (!saved) complain(saved.error());
+  return read_all && printed && saved ? exit_done : exit_failed;
 }
 
 }  // namespace gpuwhy::cli

@@ -31,18 +31,70 @@ void add_duration(CLI::App& command, const std::string& flag, Nanos& target, Nan
   command.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
 }
 
-void add_sampling(CLI::App& command, SamplingArguments& sampling) {
-  add_duration(command, "--interval", sampling.interval, 100ms,
-               "Time between samples (default 500ms, at least 100ms)");
-  command.add_option("--procfs", sampling.roots.procfs, "Read this in place of /proc")
+void add_roots(CLI::App& command, Roots& roots) {
+  command.add_option("--procfs", roots.procfs, "Read this in place of /proc")
       ->type_name("DIR")
       ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
-  command.add_option("--sysfs", sampling.roots.sysfs, "Read this in place of /sys")
+  command.add_option("--sysfs", roots.sysfs, "Read this in place of /sys")
       ->type_name("DIR")
       ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
-  command.add_option("--kmsg", sampling.roots.kmsg, "Read this in place of /dev/kmsg")
+  command.add_option("--kmsg", roots.kmsg, "Read this in place of /dev/kmsg")
       ->type_name("FILE")
       ->check(CLI::Validator(CLI::ExistingPath).description(""));
+}
+
+void add_sampling(CLI::App& command, SamplingArguments& sampling) {
+  add_duration(
+      command, "--interval", sampling.interval, 100ms,
+      "Time between samples (default " + format_duration(sampling.interval) + ", at least 100 ms)");
+  add_roots(command, sampling.roots);
+}
+
+// Returns the options that mean nothing without a count.
+std::array<CLI::Option*, 3> add_picking(CLI::App& command, PickArguments& arguments) {
+  const auto take_size = [&arguments](const std::string& text) {
+    const auto bytes = parse_size(text);
+    if (!bytes)
+      throw CLI::ValidationError("--min-free", "give a size with its unit, such as 20GiB");
+    arguments.request.least_free_bytes = bytes;
+  };
+  return {
+      command
+          .add_option_function<std::string>(
+              "--min-free", take_size, "Take any GPU with this much free memory, even one in use")
+          ->type_name("SIZE"),
+      command
+          .add_option("--vendor", arguments.request.vendor,
+                      "By default, the first that has a GPU here")
+          ->type_name("")
+          ->check(CLI::IsMember({"nvidia", "amd", "intel"})),
+      command.add_flag("--wait", arguments.waits, "Wait until there are enough")};
+}
+
+CLI::Option* add_gpu_count(CLI::App& command, const std::string& flag, size_t& count,
+                           const std::string& help) {
+  return command.add_option(flag, count, help)
+      ->type_name("N")
+      ->check(CLI::Validator(CLI::Range(1, 1024)).description(""));
+}
+
+CLI::App* add_pick(CLI::App& app, PickArguments& arguments, Roots& roots) {
+  CLI::App* command = app.add_subcommand("pick", "Print the best free, healthy GPUs");
+  add_gpu_count(*command, "-n,--count", arguments.request.count, "How many (default 1)");
+  add_picking(*command, arguments);
+  command->add_flag("--env", arguments.names_variable, "Print VARIABLE=VALUE, for any vendor");
+  add_roots(*command, roots);
+  command->footer("  CUDA_VISIBLE_DEVICES=$(gpuwhy pick -n 2) python train.py");
+  return command;
+}
+
+CLI::App* add_top(CLI::App& app, TopArguments& arguments) {
+  CLI::App* command = app.add_subcommand("top", "Watch the GPUs, or play a recording");
+  command->add_option("RUN", arguments.run, "A run's folder or recording, finished or not")
+      ->type_name("");
+  command->add_flag("--ascii", arguments.ascii, "Draw without Unicode");
+  add_sampling(*command, arguments.sampling);
+  return command;
 }
 
 CLI::App* add_status(CLI::App& app, StatusArguments& arguments) {
@@ -106,6 +158,9 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
                "Say so when steps have stopped for this long (default 180s)");
   command->add_flag("--direct-output", arguments.direct_output,
                     "Leave the job's output untouched and unread");
+  CLI::Option* gpus = add_gpu_count(*command, "--gpus", arguments.gpus.request.count,
+                                    "Pick this many free GPUs, and hold them for the job");
+  for (CLI::Option* option : add_picking(*command, arguments.gpus)) option->needs(gpus);
 
   command->footer("The job follows the options:\n  gpuwhy run -- python train.py --epochs 3");
   return command;
@@ -136,7 +191,8 @@ void add_moment(CLI::App& command, const std::string& flag, std::optional<Moment
                 const std::string& help) {
   const auto parse = [&target, flag](const std::string& text) {
     target = parse_moment(text);
-    if (!target) throw CLI::ValidationError(flag, "give a time such as 250ms, 1.5s or @1798703769.25");
+    if (!target)
+      throw CLI::ValidationError(flag, "give a time such as 250ms, 1.5s or @1798703769.25");
   };
   command.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
 }
@@ -148,7 +204,8 @@ void add_traces(CLI::App& command, std::vector<std::string>& traces) {
 }
 
 CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
-  CLI::App* command = app.add_subcommand("convert", "Merge traces into one that a viewer opens whole");
+  CLI::App* command =
+      app.add_subcommand("convert", "Merge traces into one that a viewer opens whole");
   add_traces(*command, arguments.traces);
   command->add_option("-o,--output", arguments.output, "A .pftrace, .json or .json.gz file")
       ->type_name("OUT")
@@ -156,7 +213,8 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
       ->check([](const std::string& path) {
         return format_by_ending(path) ? "" : "it must end in .pftrace, .json or .json.gz";
       });
-  add_moment(*command, "--from", arguments.window.from, "Leave out what ended before this, as in 1.5s");
+  add_moment(*command, "--from", arguments.window.from,
+             "Leave out what ended before this, as in 1.5s");
   add_moment(*command, "--to", arguments.window.to, "Leave out what began after this");
   return command;
 }
@@ -165,7 +223,11 @@ CLI::App* add_analyze(CLI::App& app, AnalyzeArguments& arguments) {
   CLI::App* command = app.add_subcommand("analyze", "Say where the time went in traces");
   add_traces(*command, arguments.traces);
   command->add_flag("--json", arguments.json, "Print JSON");
-  command->add_flag("--diff", arguments.diff, "Rank what changed from one TRACE to another");
+  CLI::Option* diff =
+      command->add_flag("--diff", arguments.diff, "Rank what changed from one TRACE to another");
+  command->add_option("--html", arguments.html, "Also write a page with charts")
+      ->type_name("FILE")
+      ->excludes(diff);
   command->add_option("--top", arguments.top, "Rows in each ranking (default 10)")
       ->type_name("N")
       ->check(CLI::Validator(CLI::Range(1, 1'000'000'000)).description(""));
@@ -214,6 +276,11 @@ int main(int argc, char** argv) {
 
   const CLI::App* explain_command = add_explain(app, explain_arguments);
 
+  TopArguments top_arguments;
+  const CLI::App* top_command = add_top(app, top_arguments);
+  PickArguments pick_arguments;
+  Roots pick_roots;
+  const CLI::App* pick_command = add_pick(app, pick_arguments, pick_roots);
   AnalyzeArguments analyze_arguments;
   const CLI::App* analyze_command = add_analyze(app, analyze_arguments);
   ConvertArguments convert_arguments;
@@ -239,6 +306,8 @@ int main(int argc, char** argv) {
   if (*run_command) return run(run_arguments);
   if (*report_command) return report(report_arguments);
   if (*explain_command) return explain(explain_arguments);
+  if (*top_command) return show_top(top_arguments);
+  if (*pick_command) return pick(pick_arguments, pick_roots);
   if (*analyze_command) return analyze(analyze_arguments);
   if (*convert_command) return convert(convert_arguments);
   if (*export_command) return export_table(export_arguments);

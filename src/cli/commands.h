@@ -6,6 +6,7 @@
 #include "backends/backend.h"
 #include "base/clock.h"
 #include "exporters/time_window.h"
+#include "model/pick.h"
 
 namespace gpuwhy::cli {
 
@@ -31,7 +32,20 @@ struct StatusArguments {
   Nanos timeout = 2500ms;
 };
 
+struct PickArguments {
+  PickRequest request;
+  bool waits = false;
+  bool names_variable = false;
+};
+
+struct TopArguments {
+  SamplingArguments sampling{.interval = 1s};
+  std::string run;
+  bool ascii = false;
+};
+
 struct RunArguments {
+  PickArguments gpus{.request = {.count = 0}};
   SamplingArguments sampling;
   std::string output = "gpuwhy-runs";
   bool direct_output = false;
@@ -67,8 +81,11 @@ struct AnalyzeArguments {
   bool json = false;
   bool diff = false;
   size_t top = 10;
+  std::string html;
 };
 
+int pick(const PickArguments& arguments, const Roots& roots);
+int show_top(const TopArguments& arguments);
 int analyze(const AnalyzeArguments& arguments);
 int convert(const ConvertArguments& arguments);
 int export_table(const ExportArguments& arguments);

@@ -58,7 +58,8 @@ std::string describe_output(const EventCounts& read, const Timeline& timeline) {
   std::string text = join(parts, ", ");
   if (loose > 0) text += "; " + count_of(loose, "flow end") + " had nothing to join";
   if (read.aggregates > 0)
-    text += "; " + count_of(read.aggregates, "summed event") + " had no time, and only analyze shows those";
+    text += "; " + count_of(read.aggregates, "summed event") +
+            " had no time, and only analyze shows those";
   return text;
 }
 
@@ -86,7 +87,8 @@ std::optional<std::vector<Trace>> read_all(const FoundTraces& found, const fs::p
 Result<> convert_found(const FoundTraces& found, const ConvertArguments& arguments) {
   for (const TraceFile& file : found.files) {
     std::error_code ignored;
-    if (fs::equivalent(file.path == standard_input ? "/dev/stdin" : file.path, arguments.output, ignored))
+    if (fs::equivalent(file.path == standard_input ? "/dev/stdin" : file.path, arguments.output,
+                       ignored))
       return fail(arguments.output + " is one of the inputs: give the output another name");
   }
   auto draft = DraftFile::create(arguments.output);

@@ -31,9 +31,9 @@ void ProgressLine::show_until_stopped() {
     const auto done = static_cast<double>(meter.done);
     const auto total = static_cast<double>(meter.total);
     // A pipe has no size.
-    const std::string line = fmt::format(
-        "gpuwhy: {} {}", activity_,
-        total > 0 ? format_share(std::min(done / total, 0.99)) : format_bytes(done));
+    const std::string line =
+        fmt::format("gpuwhy: {} {}", activity_,
+                    total > 0 ? format_share(std::min(done / total, 0.99)) : format_bytes(done));
     width = std::max(width, line.size());
     write_all(STDERR_FILENO, fmt::format("\r{:{}}", line, width));
   }

@@ -23,7 +23,7 @@ bool report_one(const std::filesystem::path& recording, bool as_json, bool alone
   const Verdict verdict = judge_run(*run, has_folder ? folder : "");
   if (has_folder) {
     // Someone else's run can still be read.
-    if (const auto saved = save_verdict(verdict, folder); !saved)
+    if (const auto saved = save_verdict(*run, verdict, folder); !saved)
       complain("warning: " + saved.error());
   }
   if (as_json) {

@@ -5,6 +5,8 @@
 #include "base/helper_process.h"
 #include "cli/commands.h"
 #include "cli/judge_run.h"
+#include "cli/output.h"
+#include "cli/pick.h"
 #include "record/supervisor.h"
 #include "render/verdict.h"
 
@@ -15,7 +17,7 @@ RecordOptions record_options(const RunArguments& arguments) {
   const auto conclude = [style = Style::of(STDERR_FILENO)](const Run& run,
                                                            const std::string& folder) {
     const Verdict verdict = judge_run(run, folder);
-    const Result<> saved = folder.empty() ? Result<>() : save_verdict(verdict, folder);
+    const Result<> saved = folder.empty() ? Result<>() : save_verdict(run, verdict, folder);
     return Conclusion{verdict_text(verdict, folder, style), saved ? "" : saved.error()};
   };
   return {.command = arguments.command,
@@ -30,6 +32,18 @@ RecordOptions record_options(const RunArguments& arguments) {
 }  // namespace
 
 int run(const RunArguments& arguments) {
+  Picked picked;  // its locks last as long as this process
+  if (arguments.gpus.request.count > 0) {
+    auto found = pick_devices(arguments.gpus, arguments.sampling.roots, true);
+    if (!found) {
+      complain("the job was not started: " + found.error());
+      return exit_failed;
+    }
+    picked = std::move(*found);
+    // They would number the devices that were visible before.
+    if (picked.vendor->type == Device::Type::rocm) std::ranges::for_each(hip_variables, unsetenv);
+    setenv(picked.vendor->variable, picked.value.c_str(), 1);
+  }
   supervise(record_options(arguments), !arguments.direct_output);
 }
 

@@ -11,12 +11,6 @@
 namespace gpuwhy::cli {
 namespace {
 
-std::string masked_command(const std::vector<std::string>& arguments) {
-  const auto masked = mask_arguments(arguments);
-  // A process that sets its own title has one argument, which needs no quotes.
-  return valid_utf8(masked.size() == 1 ? masked[0] : shell_line(masked));
-}
-
 std::string render(const Snapshot& snapshot, const StatusArguments& arguments, bool is_first) {
   if (arguments.json) {
     return to_text(status_json(snapshot, gpu_and_job_variables()),

@@ -76,9 +76,10 @@ AnalyzedTraces analyze_paths(const std::vector<std::string>& paths, bool with_fl
 
   std::vector<std::optional<TraceAnalysis>> results(found->files.size());
   const ImportOptions options{.scratch_folder = scratch_folder(), .meter = meter};
-  AnalyzedTraces analyzed{.outcome = read_traces(*found, options, [&](size_t index, const Trace& trace) {
-                            results[index] = analyze_trace(trace, with_flames);
-                          })};
+  AnalyzedTraces analyzed{.outcome =
+                              read_traces(*found, options, [&](size_t index, const Trace& trace) {
+                                results[index] = analyze_trace(trace, with_flames);
+                              })};
   for (auto& result : results) {
     if (result) analyzed.traces.push_back(std::move(*result));
   }

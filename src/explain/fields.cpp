@@ -71,7 +71,7 @@ Fields read_fields(const Form& form, std::string message, size_t& end) {
   return fields;
 }
 
-std::optional<double> parse_size(std::string_view text) {
+std::optional<double> parse_logged_size(std::string_view text) {
   const size_t unit_at = std::min(text.find_first_not_of("0123456789,. "), text.size());
   std::string digits(text.substr(0, unit_at));
   std::erase(digits, ' ');
@@ -94,7 +94,7 @@ std::string Fields::text(const std::string& name) const {
 }
 
 std::optional<double> Fields::bytes(const std::string& name) const {
-  return parse_size(text(name));
+  return parse_logged_size(text(name));
 }
 
 std::optional<int> Fields::number(const std::string& name) const {

@@ -12,6 +12,6 @@ const Pattern& compiled(const std::string& pattern);
 Fields read_fields(const Form& form, std::string message, size_t& end);
 
 // 1.25GiB, 44.20G, 4,294,967,296bytes. Every unit is a power of 1024, as these programs mean it.
-std::optional<double> parse_size(std::string_view text);
+std::optional<double> parse_logged_size(std::string_view text);
 
 }  // namespace gpuwhy

@@ -18,8 +18,6 @@ struct LogReading {
 Result<LogReading> read_log(const std::string& path,
                             const std::function<void(std::string_view)>& sink);
 
-
-
 // From rank3.log, or torchrun's attempt_0/3/stderr.log.
 std::optional<int> rank_from_path(const std::string& path);
 

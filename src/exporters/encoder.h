@@ -34,20 +34,21 @@ class Encoder {
   virtual bool deliver(const Sink& sink) = 0;
 
  protected:
-// Calls visit(slice, its flow ends, its arguments) for each slice of the piece.
-template <class Visit>
-void for_each_slice(const ShownTrace& shown, const Piece& piece, const Visit& visit) {
-  const TraceTrack& track = shown.trace.tracks[piece.index];
-  const TraceProcess& process = shown.trace.processes[track.process];
-  const std::vector<FlowEnd>& ends = shown.tracks[piece.index].flow_ends;
-  auto next_end = std::ranges::lower_bound(ends, piece.begin, {}, &FlowEnd::slice);
-  
-  for (size_t i = piece.begin; i < piece.end; ++i) {
-    const auto first_end = next_end;
-    while (next_end != ends.end() && next_end->slice == i) ++next_end;
-    visit(track.slices[i], std::span(first_end, next_end), arguments_.read(shown.trace, process, track.slices[i]));
+  // Calls visit(slice, its flow ends, its arguments) for each slice of the piece.
+  template <class Visit>
+  void for_each_slice(const ShownTrace& shown, const Piece& piece, const Visit& visit) {
+    const TraceTrack& track = shown.trace.tracks[piece.index];
+    const TraceProcess& process = shown.trace.processes[track.process];
+    const std::vector<FlowEnd>& ends = shown.tracks[piece.index].flow_ends;
+    auto next_end = std::ranges::lower_bound(ends, piece.begin, {}, &FlowEnd::slice);
+
+    for (size_t i = piece.begin; i < piece.end; ++i) {
+      const auto first_end = next_end;
+      while (next_end != ends.end() && next_end->slice == i) ++next_end;
+      visit(track.slices[i], std::span(first_end, next_end),
+            arguments_.read(shown.trace, process, track.slices[i]));
+    }
   }
-}
 
  private:
   ArgumentReader arguments_;

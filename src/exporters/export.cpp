@@ -35,8 +35,6 @@ std::vector<std::vector<Piece>> plan_tasks(const Timeline& timeline, WorkMeter& 
 
 }  // namespace
 
-
-
 void export_timeline(const Timeline& timeline, ExportFormat format, const Sink& sink,
                      WorkMeter& meter) {
   std::vector<std::unique_ptr<Encoder>> encoders;

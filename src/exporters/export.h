@@ -10,8 +10,6 @@
 
 namespace gpuwhy {
 
-
-
 // Takes the output's next bytes. False stops the export.
 using Sink = std::function<bool(std::string_view)>;
 

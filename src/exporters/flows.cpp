@@ -17,7 +17,6 @@ class Connector {
   }
 
   std::vector<std::vector<FlowEnd>> connect() {
-    
     for (size_t i = 0; i < ends_.size(); ++i) ends_[i].reserve(trace_.tracks[i].links.size());
     for_each_link([&](SliceRef at, const Link& link) {
       if (link.role == LinkRole::source) sources_.push_back({link.key, at});
@@ -64,7 +63,8 @@ class Connector {
   void follow(SliceRef target, const Link& link) {
     const auto source = std::ranges::lower_bound(sources_, link.key, {}, &Source::key);
     const std::string& category = trace_.names[link.name].category;
-    const bool is_launch = category == "ac2g" || category == "async" || category == "async_cpu_to_gpu";
+    const bool is_launch =
+        category == "ac2g" || category == "async" || category == "async_cpu_to_gpu";
     if (is_launch && launch_of(target)) return;
     if (source == sources_.end() || source->key != link.key) {
       ++trace_.loose_flow_ends;

@@ -23,7 +23,8 @@ struct Phrases {
     for (const SliceName& name : trace.names) {
       names.push_back(R"("name":)" + quoted(name.text) +
                       (name.category.empty() ? "" : R"(,"cat":)" + quoted(name.category)));
-      long_names.push_back(name.long_text.empty() ? "" : R"("long_name":)" + quoted(name.long_text));
+      long_names.push_back(name.long_text.empty() ? ""
+                                                  : R"("long_name":)" + quoted(name.long_text));
     }
     for (const std::string& text : trace.texts) texts.push_back(quoted(text));
   }
@@ -86,7 +87,8 @@ class JsonEncoder : public Encoder {
       }
       add_arguments(shown.trace, arguments, phrases.long_names[slice.name], phrases);
       for (const FlowEnd& end : flow_ends) {
-        start_event(end.is_start ? ",\n{\"ph\":\"s\"," : ",\n{\"ph\":\"f\",\"bp\":\"e\",", end.name);
+        start_event(end.is_start ? ",\n{\"ph\":\"s\"," : ",\n{\"ph\":\"f\",\"bp\":\"e\",",
+                    end.name);
         out_.append(R"(,"id":)");
         add_number(end.id);
         out_.append('}');
@@ -112,8 +114,8 @@ class JsonEncoder : public Encoder {
  private:
   // One JSON trace keeps its own members, so that its own tools still read it.
   void add_facts() {
-    const bool is_nested = timeline_.traces.size() > 1 ||
-                           timeline_.traces[0].trace.format != TraceFormat::chrome_json;
+    const bool is_nested =
+        timeline_.traces.size() > 1 || timeline_.traces[0].trace.format != TraceFormat::chrome_json;
     std::set<std::string> used{"convertedBy", "displayTimeUnit", "traceEvents"};
     std::string members;
     for (const ShownTrace& shown : timeline_.traces) {
@@ -182,8 +184,8 @@ class JsonEncoder : public Encoder {
     out_.keep(out);
   }
 
-  void add_arguments(const Trace& trace, std::span<const ShownArgument> arguments, std::string_view long_name,
-                     const Phrases& phrases) {
+  void add_arguments(const Trace& trace, std::span<const ShownArgument> arguments,
+                     std::string_view long_name, const Phrases& phrases) {
     if (arguments.empty() && long_name.empty()) return out_.append('}');
     out_.append(R"(,"args":{)");
     for (const ShownArgument& argument : arguments) {
@@ -222,8 +224,9 @@ class JsonEncoder : public Encoder {
 
   void add_counter(const ShownTrace& shown, const Piece& piece) {
     const TraceCounter& counter = shown.trace.counters[piece.index];
-    const std::string head = fmt::format(",\n{{\"ph\":\"C\",\"name\":{},\"pid\":{},\"tid\":0,\"ts\":",
-                                         quoted(counter.name), shown.processes[counter.process].pid);
+    const std::string head = fmt::format(
+        ",\n{{\"ph\":\"C\",\"name\":{},\"pid\":{},\"tid\":0,\"ts\":", quoted(counter.name),
+        shown.processes[counter.process].pid);
     const std::string& series = counter.series.empty() ? counter.unit : counter.series;
     const std::string middle = R"(,"args":{)" + quoted(series) + ":";
     for (size_t i = piece.begin; i < piece.end; ++i) {

@@ -152,7 +152,8 @@ class PerfettoEncoder : public Encoder {
   }
 
   template <class Fill>
-  void describe(uint64_t id, field::Tag kind, const Fill& fill, const TraceCounter* counter = nullptr) {
+  void describe(uint64_t id, field::Tag kind, const Fill& fill,
+                const TraceCounter* counter = nullptr) {
     packet([&] {
       out_.add_message(field::packet::track_descriptor, [&] {
         out_.add_varint(field::track::uuid, id);
@@ -209,7 +210,8 @@ class PerfettoEncoder : public Encoder {
       if (!name.category.empty()) out_.add_varint(field::event::category_id, slice.name + 1);
       for (const ShownArgument& argument : arguments) add_argument(argument);
       if (!name.long_text.empty())
-        add_argument({{trace.texts.size(), ArgumentKind::shared_text, trace.texts.size() + slice.name}});
+        add_argument(
+            {{trace.texts.size(), ArgumentKind::shared_text, trace.texts.size() + slice.name}});
       for (const FlowEnd& end : flow_ends)
         out_.add_fixed64(end.is_start ? field::event::flow : field::event::ending_flow, end.id);
     });

@@ -49,8 +49,8 @@ Result<Nanos> settle_clock(Timeline& timeline) {
     shown.shift = Nanos(static_cast<int64_t>(shift));
     length = std::max(length, extent->end + shown.shift);
     if (!trace.unix_base && timeline.unix_origin) {
-      timeline.warnings.push_back(
-          trace.path + " does not say when it was taken, so it starts with the others.");
+      timeline.warnings.push_back(trace.path +
+                                  " does not say when it was taken, so it starts with the others.");
     }
   }
   return length;
@@ -111,8 +111,9 @@ void number_tracks(ShownTrace& shown, Numbering& pids, Numbering& tids) {
   const auto show = [&](uint32_t index) {
     if (shown.processes[index].pid != 0) return;
     const TraceProcess& process = trace.processes[index];
-    shown.processes[index] = {pids.take(process.id),
-                              shown.label.empty() ? process.name : shown.label + ": " + process.name};
+    shown.processes[index] = {pids.take(process.id), shown.label.empty()
+                                                         ? process.name
+                                                         : shown.label + ": " + process.name};
   };
   std::multimap<uint32_t, size_t> by_process;
   for (size_t i = 0; i < trace.tracks.size(); ++i) by_process.emplace(trace.tracks[i].process, i);
@@ -147,7 +148,8 @@ Result<Timeline> lay_out(std::vector<Trace> traces, const TimeWindow& window) {
     auto flow_ends = connect_flows(shown.trace, timeline.flows);
     shown.tracks.resize(tracks.size());
     for_each_in_parallel(tracks.size(), [&](size_t i, size_t) {
-      if (!tracks[i].slices.empty()) shown.tracks[i].lane_tids.resize(assign_lanes(tracks[i].slices));
+      if (!tracks[i].slices.empty())
+        shown.tracks[i].lane_tids.resize(assign_lanes(tracks[i].slices));
       shown.tracks[i].flow_ends = std::move(flow_ends[i]);
     });
     number_tracks(shown, pids, tids);

@@ -11,8 +11,6 @@
 // Traces on one clock, laid out as a viewer needs them.
 namespace gpuwhy {
 
-
-
 struct ShownProcess {
   int32_t pid = 0;  // 0 if it has nothing to show
   std::string name;
@@ -26,7 +24,7 @@ struct ShownTrack {
 // `processes` and `tracks` go with the trace's own.
 struct ShownTrace {
   Trace trace;
-  Nanos shift{};  // added to its times; none is then negative
+  Nanos shift{};      // added to its times; none is then negative
   std::string label;  // empty if it is alone
   std::vector<ShownProcess> processes;
   std::vector<ShownTrack> tracks;

@@ -57,7 +57,8 @@ Result<> add_folder(const std::string& folder, FoundTraces& found) {
   for (const std::string& path : *paths) {
     const auto original = original_of(path, all);
     if (!original) continue;
-    if (passed_over.insert(is_readable_xspace(*original) ? path : *original).first->ends_with(".gz"))
+    if (passed_over.insert(is_readable_xspace(*original) ? path : *original)
+            .first->ends_with(".gz"))
       continue;
     found.warnings.push_back(
         *original + " is empty or chunked, as a profile over 2 GB is, so the JSON beside it was " +

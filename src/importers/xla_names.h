@@ -11,7 +11,8 @@ inline void classify_xla_track(std::string_view plane, std::string_view line, Tr
   track.kind = TrackKind::other;
   if (contains(plane, "/device:GPU:") && line.starts_with("Stream"))
     track.kind = TrackKind::xla_gpu_stream;
-  if (contains(plane, "/device:TPU:") && line.starts_with("XLA Ops")) track.kind = TrackKind::xla_tpu_ops;
+  if (contains(plane, "/device:TPU:") && line.starts_with("XLA Ops"))
+    track.kind = TrackKind::xla_tpu_ops;
   if (track.is_device()) track.device = plane;
 }
 

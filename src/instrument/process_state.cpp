@@ -66,7 +66,8 @@ std::optional<std::string> sync_with_recorder() {
 
 std::optional<int> own_rank() {
   for (const char* variable : {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"}) {
-    if (const auto rank = parse_number<int>(environment_variable(variable).value_or(""))) return rank;
+    if (const auto rank = parse_number<int>(environment_variable(variable).value_or("")))
+      return rank;
   }
   return std::nullopt;
 }

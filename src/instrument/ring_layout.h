@@ -1,13 +1,13 @@
 #pragma once
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <string_view>
 
+#include "base/abstract_address.h"
 #include "base/fd.h"
 #include "gpuwhy/detail/ring.h"
 
@@ -53,21 +53,10 @@ constexpr size_t names_offset(uint32_t capacity) {
 }
 constexpr size_t total_bytes(uint32_t capacity) { return names_offset(capacity) + names_bytes; }
 
-// In the abstract namespace, which leaves no file.
-struct Address {
-  explicit Address(std::string_view name)
-      : size(offsetof(sockaddr_un, sun_path) + 1 +
-             name.copy(&socket.sun_path[1], sizeof socket.sun_path - 1)) {}
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&socket); }
-
-  sockaddr_un socket{.sun_family = AF_UNIX};
-  socklen_t size;
-};
-
 // Never waits: it fails at once if the recorder has gone, or its queue is full.
 inline Fd connect_to(std::string_view socket_name) {
   Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const Address address(socket_name);
+  const AbstractAddress address(socket_name);
   if (connect(socket.get(), address.get(), address.size) != 0) socket.close();
   return socket;
 }

@@ -13,7 +13,7 @@ Result<RingListener> RingListener::create() {
   const std::string name =
       fmt::format("gpuwhy-{:08x}{:08x}{:08x}", entropy(), entropy(), entropy());
   Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const ring::Address address(name);
+  const AbstractAddress address(name);
   if (!socket || bind(socket.get(), address.get(), address.size) != 0 ||
       listen(socket.get(), SOMAXCONN) != 0) {
     return fail_with_errno("cannot listen for scopes");
@@ -41,7 +41,8 @@ std::vector<std::unique_ptr<RingReader>> RingListener::accept_new() {
     ring::Parcel parcel;
     const ssize_t received = recvmsg(connection.get(), &parcel.message, MSG_CMSG_CLOEXEC);
     if (received < 0 && errno == EAGAIN) connected_.push_back(std::move(connection));
-    if (received > 0 && parcel.byte == ring::sync_request) syncing_.push_back(std::exchange(connection, {}));
+    if (received > 0 && parcel.byte == ring::sync_request)
+      syncing_.push_back(std::exchange(connection, {}));
     const cmsghdr* rights = received > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
     if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) continue;
     int memory = -1;

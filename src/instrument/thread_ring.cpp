@@ -35,8 +35,6 @@ struct Mapping {
 };
 constinit thread_local Mapping own;
 
-
-
 // The kernel trusts the TSC only where it is steady, and agrees between cores.
 bool tsc_is_steady() {
   return detail::ticks() != 0 &&
@@ -104,8 +102,8 @@ bool move_to_new_ring(uint32_t capacity) {
   ring::Header* header = map_ring(memory, capacity);
   if (header == nullptr) return false;
   if (own.header == nullptr) own.counts_tsc = tsc_is_steady();
-  new (header) ring::Header{ring::layout_version, capacity,       writer.id,        gettid(),
-                            own_rank().value_or(-1),    own.counts_tsc, state.incarnation};
+  new (header) ring::Header{ring::layout_version,    capacity,       writer.id,        gettid(),
+                            own_rank().value_or(-1), own.counts_tsc, state.incarnation};
   prctl(PR_GET_NAME, header->thread_name.data());
   std::string_view(program_invocation_short_name)
       .copy(header->process_name.data(), header->process_name.size() - 1);

@@ -84,9 +84,10 @@ Result<std::string> start(const std::string& parent_folder, Reach reach) {
   auto channels = Channel::make_pair();
   if (!listener || !channels) return fail(listener ? channels.error() : listener.error());
   state.at_start = usage_so_far();
-  const auto spawned = run_program({"record-parent", "--library", GPUWHY_VERSION,
-                              "--socket", listener->name(), "--output=" + parent_folder},
-                             {{channels->second.fd(), recorder_channel_fd}, {listener->fd(), recorder_listener_fd}});
+  const auto spawned = run_program(
+      {"record-parent", "--library", GPUWHY_VERSION, "--socket", listener->name(),
+       "--output=" + parent_folder},
+      {{channels->second.fd(), recorder_channel_fd}, {listener->fd(), recorder_listener_fd}});
   if (!spawned) return fail(spawned.error());
   channels->second.close();
   state.channel = std::move(channels->first);

@@ -1,7 +1,7 @@
 #include "gpuwhy/pjrt_profiler.h"
 
-#include <fmt/core.h>
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -89,9 +89,9 @@ class PjrtProfiler::Session {
 
   ProfilerStatus expect(State needed, const char* action) const {
     if (state == needed) return {};
-    return {pjrt::failed_precondition,
-            fmt::format("cannot {}: the profiler is {}, and must be {}", action,
-                        state_names[static_cast<size_t>(state)], state_names[static_cast<size_t>(needed)])};
+    return {pjrt::failed_precondition, fmt::format("cannot {}: the profiler is {}, and must be {}",
+                                                   action, state_names[static_cast<size_t>(state)],
+                                                   state_names[static_cast<size_t>(needed)])};
   }
 
   ProfilerStatus start() {
@@ -136,7 +136,9 @@ class PjrtProfiler::Session {
     for (const std::string& complaint : profile.complaints) warn("the profiler says: " + complaint);
     if (!profile.has_device && options_.device_tracer_level > 0 &&
         options_.device_type != ProfilerOptions::DeviceType::cpu)
-      warn("the profile has no device activity: nothing ran, or the plugin found no driver or tracing library");
+      warn(
+          "the profile has no device activity: nothing ran, or the plugin found no driver or "
+          "tracing library");
     return as_status(save_in_repository());
   }
 
@@ -192,7 +194,8 @@ class PjrtProfiler::Session {
     fs::path repository = options_.repository_path;
     if (!own_folder_) run_folder_ = instrument::sync_with_recorder();
     if (repository.empty() && !own_folder_ && run_folder_)
-      repository = fs::path(*run_folder_) / format::profiles_folder / fmt::format("pid{}", getpid());
+      repository =
+          fs::path(*run_folder_) / format::profiles_folder / fmt::format("pid{}", getpid());
     if (repository.empty()) return {};
     std::string session = format_utc(span_.begin);
     std::ranges::replace(session, ':', '_');

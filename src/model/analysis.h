@@ -54,6 +54,7 @@ struct DeviceAnalysis {
   int64_t overlapping = 0;      // events that began before the last on their stream had ended
   std::vector<Operation> work;  // all of it, the longest first
   IdleAnalysis idleness;
+  std::vector<Bucket> busy_percent;  // from 0 to the trace's end
 };
 
 struct TracedStep {
@@ -82,6 +83,7 @@ struct TraceAnalysis {
   EventCounts counts;
   int64_t skipped_events = 0;
   Nanos duration{};
+  Nanos end{};
   std::vector<DeviceAnalysis> devices;
   std::vector<Operation> host_operations;  // all of them, by self time
   std::vector<Operation> python_functions;

@@ -48,7 +48,8 @@ Argument decode_argument(std::string_view message);
 inline void decode_argument(std::string_view message, Argument& argument) {
   const auto* at = reinterpret_cast<const uint8_t*>(message.data());
   const size_t size = message.size();
-  if (size >= 4 && size <= 12 && at[0] == proto::varint(xspace::stat::metadata_id) && at[1] < 0x80 &&
+  if (size >= 4 && size <= 12 && at[0] == proto::varint(xspace::stat::metadata_id) &&
+      at[1] < 0x80 &&
       (at[2] == proto::varint(3) || at[2] == proto::varint(4) || at[2] == proto::varint(7))) {
     uint64_t bits = at[size - 1];
     uint8_t continues = ~bits;

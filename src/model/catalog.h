@@ -26,7 +26,7 @@
   ROW(fan_percent, "%", gauge, "Intended fan speed; may exceed 100") \
   ROW(fan_rpm, "rpm", gauge, "Intended speed of the first fan") \
   ROW(clock_graphics_mhz, "MHz", gauge, "Graphics clock") \
-  ROW(clock_sm_mhz, "MHz", gauge, "SM clock") \
+  ROW(clock_sm_mhz, "MHz", gauge, "SM clock; on AMD and Intel, the graphics clock") \
   ROW(clock_memory_mhz, "MHz", gauge, "Memory clock") \
   ROW(clock_graphics_max_mhz, "MHz", gauge, "Highest graphics clock") \
   ROW(clock_memory_max_mhz, "MHz", gauge, "Highest memory clock") \
@@ -48,7 +48,8 @@
   ROW(remapped_rows_corrected, "count", counter, "Memory rows replaced after corrected errors") \
   ROW(remapped_rows_uncorrected, "count", counter, "Memory rows replaced after uncorrected errors") \
   ROW(remapped_rows_pending, "bool", gauge, "1 if a row's replacement waits for a reset") \
-  ROW(remapped_rows_failed, "bool", gauge, "1 if a row's replacement has ever failed")
+  ROW(remapped_rows_failed, "bool", gauge, "1 if a row's replacement has ever failed") \
+  ROW(memory_temperature_celsius, "C", gauge, "Temperature of the memory")
 
 #define GPUWHY_HOST_METRICS(ROW) \
   ROW(cpu_count, "count", gauge, "Logical CPUs online") \

@@ -3,27 +3,24 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/kernel_name.h"
 
 namespace gpuwhy {
 namespace {
 
 constexpr size_t most_boxes = 2000;
 constexpr size_t most_rows = 12;
-constexpr size_t longest_name = 120;
+constexpr size_t longest_name = 80;
 
 struct Candidate {
   const TraceTrack* track;
   std::vector<const Slice*> slices;
 };
 
-std::vector<Candidate> find_candidates(const Trace& trace, Span span,
-                                       std::optional<uint32_t> process) {
+std::vector<Candidate> find_candidates(const Trace& trace, Span span) {
   std::vector<Candidate> candidates;
   for (const TraceTrack& track : trace.tracks) {
-    const bool is_task = trace.format == TraceFormat::recording && track.links.empty() &&
-                         trace.processes[track.process].id;
-    if (track.kind == TrackKind::other && !is_task) continue;
-    if (process && track.process != process) continue;
+    if (track.kind == TrackKind::other) continue;
     Candidate candidate{&track};
     for (const Slice& slice : track.slices) {
       if (slice.begin >= span.end) break;
@@ -45,8 +42,9 @@ Flame::Row draw_row(const Trace& trace, const Candidate& candidate, Nanos shorte
   for (const Slice* slice : candidate.slices) {
     if (slice->duration() < shortest || row.boxes.size() == room) continue;
     while (!open_until.empty() && open_until.back() <= slice->begin) open_until.pop_back();
-    row.boxes.push_back({shorten(printable(trace.names[slice->name].text), longest_name),
-                         slice->span(), static_cast<int>(open_until.size())});
+    row.boxes.push_back(
+        {shorten(printable(brief_name(trace.names[slice->name].text)), longest_name), slice->span(),
+         static_cast<int>(open_until.size())});
     open_until.push_back(slice->end);
   }
   return row;
@@ -54,14 +52,15 @@ Flame::Row draw_row(const Trace& trace, const Candidate& candidate, Nanos shorte
 
 }  // namespace
 
-Flame flame_of(const Trace& trace, Span span, std::optional<uint32_t> process) {
+Flame flame_of(const Trace& trace, Span span) {
   Flame flame{.span = span};
-  std::vector<Candidate> candidates = find_candidates(trace, span, process);
+  std::vector<Candidate> candidates = find_candidates(trace, span);
   for (const Candidate& candidate : candidates) flame.left_out += std::ssize(candidate.slices);
   std::ranges::stable_sort(candidates, std::greater(),
                            [](const Candidate& one) { return one.slices.size(); });
   candidates.resize(std::min(candidates.size(), most_rows));
-  std::ranges::stable_partition(candidates, [](const auto& one) { return !one.track->is_device(); });
+  std::ranges::stable_partition(candidates,
+                                [](const auto& one) { return !one.track->is_device(); });
 
   std::vector<Nanos> lengths;
   for (const Candidate& candidate : candidates) {

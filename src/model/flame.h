@@ -25,7 +25,7 @@ struct Flame {
   int64_t left_out = 0;  // the shortest, and those of the least busy threads
 };
 
-// Of every thread and stream, or with `process` of only that one's.
-Flame flame_of(const Trace& trace, Span span, std::optional<uint32_t> process = std::nullopt);
+// Of the trace's threads and streams.
+Flame flame_of(const Trace& trace, Span span);
 
 }  // namespace gpuwhy

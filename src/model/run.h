@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "model/activity.h"
-#include "model/cuda_order.h"
 #include "model/series.h"
 #include "model/snapshot.h"
+#include "model/visibility.h"
 
 // A recording in memory. Times are on the recording's clock.
 namespace gpuwhy {

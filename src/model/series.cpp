@@ -13,8 +13,12 @@ void Series::append(Nanos time, std::optional<double> value) {
   constexpr double largest = 0x1p61 / 1000;
   if (value && (std::isnan(*value) || std::abs(*value) > largest)) value.reset();
   const int64_t step = std::max<int64_t>(time / 1ms - millis_, 0);
+  constexpr size_t bytes_between_landmarks = 2048;
+  if (value && packed_.size() >= (landmarks_.size() + 1) * bytes_between_landmarks)
+    landmarks_.push_back({packed_.size(), millis_, thousandths_, (millis_ + step) * 1ms});
   millis_ += step;
   protozero::add_varint_to_buffer(&packed_, static_cast<uint64_t>(step) << 1 | (value ? 1 : 0));
+  ends_in_gap_ = !value;
   if (!value) return;
   const int64_t thousandths = std::llround(*value * 1000);
   protozero::add_varint_to_buffer(&packed_, protozero::encode_zigzag64(thousandths - thousandths_));
@@ -22,8 +26,23 @@ void Series::append(Nanos time, std::optional<double> value) {
   last_known_ = value;
 }
 
-Series::Cursor::Cursor(const Series& series)
+Series Series::since(Nanos time) const {
+  Series rest;
+  Cursor cursor(*this, time);
+  rest.append(time, cursor.at(time));
+  while (const auto point = cursor.take()) rest.append(point->time, point->value);
+  return rest;
+}
+
+Series::Cursor::Cursor(const Series& series, Nanos from)
     : at_(series.packed_.data()), end_(at_ + series.packed_.size()) {
+  const auto later = std::ranges::upper_bound(series.landmarks_, from, {}, &Landmark::time);
+  if (later != series.landmarks_.begin()) {
+    const Landmark& start = *std::prev(later);
+    at_ += start.offset;
+    millis_ = start.millis;
+    thousandths_ = start.thousandths;
+  }
   take();
 }
 
@@ -46,6 +65,29 @@ std::optional<Series::Point> Series::Cursor::take() {
 std::optional<double> Series::Cursor::at(Nanos time) {
   while (next_ && next_->time <= time) take();
   return current_;
+}
+
+void Buckets::add(Span during, double value) {
+  if (during.begin > span_.end || during.end < span_.begin || !std::isfinite(value) || all.empty())
+    return;
+  const auto count = static_cast<double>(all.size());
+  const double scale = count / std::max(static_cast<double>(span_.length().count()), 1.0);
+  const auto position = [&](Nanos time) {
+    return std::clamp(static_cast<double>((time - span_.begin).count()) * scale, 0.0, count - 1e-6);
+  };
+  const double begin = position(during.begin);
+  const double end = std::max(position(during.end - 1ns), begin);
+  for (auto i = static_cast<size_t>(begin); i <= static_cast<size_t>(end); ++i) {
+    const auto left = static_cast<double>(i);
+    all[i].add(value, std::max(std::min(end, left + 1) - std::max(begin, left), 1e-9));
+  }
+}
+
+void Buckets::add(const Series& series) {
+  const auto add_known = [&](Span during, std::optional<double> value) {
+    if (value) add(during, *value);
+  };
+  walk(span_, add_known, series);
 }
 
 std::optional<double> peak(const Series& series, Span span) {

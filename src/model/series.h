@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 
@@ -20,7 +22,7 @@ inline Span overlap(Span a, Span b) { return {std::max(a.begin, b.begin), std::m
 
 // A metric over time. Each value holds until the next point, and a point with no value starts a
 // gap. Points are packed to a few bytes, with times to the millisecond and values to a thousandth,
-// so that a day of eight GPUs fits in tens of megabytes; the price is that it reads only forwards.
+// so that a day of eight GPUs fits in tens of megabytes.
 class Series {
  public:
   struct Point {
@@ -31,7 +33,8 @@ class Series {
   // Reads a series at times that never go back.
   class Cursor {
    public:
-    explicit Cursor(const Series& series);
+    // It passes quickly over most of what lies before `from`.
+    explicit Cursor(const Series& series, Nanos from = Nanos::min());
     std::optional<double> at(Nanos time);
     Nanos next_change() const { return next_ ? next_->time : Nanos::max(); }
     std::optional<Point> take();
@@ -48,15 +51,30 @@ class Series {
   // A time earlier than the last counts as the last.
   void append(Nanos time, std::optional<double> value);
 
+  void append_if_changed(Nanos time, std::optional<double> value) {
+    if (value != (ends_in_gap_ ? std::nullopt : last_known_)) append(time, value);
+  }
+
   bool empty() const { return packed_.empty(); }
-  std::optional<double> at(Nanos time) const { return Cursor(*this).at(time); }
+  std::optional<double> at(Nanos time) const { return Cursor(*this, time).at(time); }
+  Series since(Nanos time) const;
   std::optional<double> last_known() const { return last_known_; }
 
  private:
+  // Where a cursor can start: before a point that has a value.
+  struct Landmark {
+    size_t offset;
+    int64_t millis;
+    int64_t thousandths;
+    Nanos time;
+  };
+
   std::string packed_;
+  std::vector<Landmark> landmarks_;
   int64_t millis_ = 0;
   int64_t thousandths_ = 0;
   std::optional<double> last_known_;
+  bool ends_in_gap_ = true;
 };
 
 // Calls visit(Span, std::optional<double>...) for each stretch of `span` in which no series
@@ -70,7 +88,7 @@ void walk(Span span, const Visit& visit, const Many&... series) {
       visit(Span{begin, end}, cursors.at(begin)...);
       begin = end;
     }
-  }(Series::Cursor(series)...);
+  }(Series::Cursor(series, span.begin)...);
 }
 
 // A mean weighted by time, over the stretches that have a value.
@@ -90,6 +108,38 @@ class TimeMean {
  private:
   Nanos known_{};
   double integral_ = 0;
+};
+
+// The values in a stretch of time. Charts keep both ends, so that no spike is lost.
+struct Bucket {
+  void add(double value, double weight = 1) {
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+    sum += value * weight;
+    total_weight += weight;
+  }
+  bool empty() const { return lowest > highest; }
+  double mean() const { return std::clamp(sum / total_weight, lowest, highest); }
+
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  double sum = 0;
+  double total_weight = 0;
+};
+
+// Equal parts of a span.
+class Buckets {
+ public:
+  Buckets(Span span, size_t count) : all(count), span_(span) {}
+
+  // To each bucket that `during` touches, by the time that it spends there.
+  void add(Span during, double value);
+  void add(const Series& series);
+
+  std::vector<Bucket> all;
+
+ private:
+  Span span_;
 };
 
 // The highest value in force at any time in `span`, its ends included.

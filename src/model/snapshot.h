@@ -33,6 +33,8 @@ constexpr auto names_of(Visibility) {
 struct ProcessDetails {
   Visibility visibility = Visibility::unread;
   std::optional<int> local_pid;  // its number in our own PID namespace
+  bool shares_our_namespace = false;
+  uint64_t start_ticks = 0;
   std::string name;
   std::string user;
   std::string command;  // with secrets masked
@@ -74,6 +76,7 @@ struct DeviceIdentity {
   std::string pci_address;  // as in sysfs: 0000:3b:00.0
   bool unified_memory = false;
   bool mig_enabled = false;
+  bool hidden_from_runtime = false;  // its readings can be had, but ROCm does not list it
 
   bool operator==(const DeviceIdentity&) const = default;
 };
@@ -86,8 +89,9 @@ struct DeviceSnapshot {
   Readings<Metric> readings;
   std::vector<GpuProcess> processes;
   std::optional<Missing> processes_missing = Missing::stale;
-  std::vector<MigInstance> mig_instances;
-  std::vector<XidCount> xids;  // history, which says nothing of the state now
+  bool lists_only_own_processes = false;   // other users' graphics processes need root
+  std::vector<MigInstance> mig_instances;  // or an AMD card's partitions
+  std::vector<XidCount> xids;              // history, which says nothing of the state now
 };
 
 struct DriverInfo {

@@ -14,7 +14,8 @@ void sort_slices(TraceTrack& track) {
   if (std::ranges::is_sorted(track.slices, comes_first)) return;
   std::vector<uint32_t> order(track.slices.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, comes_first, [&](uint32_t i) -> auto& { return track.slices[i]; });
+  std::ranges::stable_sort(order, comes_first,
+                           [&](uint32_t i) -> auto& { return track.slices[i]; });
   select_slices(track, order);
 }
 
@@ -46,12 +47,11 @@ void raise_peak(std::vector<MemoryPeak>& peaks, const MemoryPeak& seen) {
 EventCounts count_events(const Trace& trace) {
   EventCounts counts;
   for (const TraceTrack& track : trace.tracks) {
-    const int64_t instants =
-        trace.format == TraceFormat::xspace
-            ? 0
-            : std::ranges::count_if(track.slices, [&](const Slice& slice) {
-                return trace.names[slice.name].instant_scope != 0;
-              });
+    const int64_t instants = trace.format == TraceFormat::xspace
+                                 ? 0
+                                 : std::ranges::count_if(track.slices, [&](const Slice& slice) {
+                                     return trace.names[slice.name].instant_scope != 0;
+                                   });
     counts.instants += instants;
     counts.slices += std::ssize(track.slices) - instants;
     counts.aggregates += std::ssize(track.aggregates);

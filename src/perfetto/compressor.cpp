@@ -10,8 +10,8 @@
 namespace gpuwhy::perfetto {
 
 Compressor::Compressor(Aim aim)
-    : deflater_(libdeflate_alloc_compressor(aim == Aim::speed ? 1 : 6), libdeflate_free_compressor) {
-}
+    : deflater_(libdeflate_alloc_compressor(aim == Aim::speed ? 1 : 6),
+                libdeflate_free_compressor) {}
 
 void Compressor::compress(std::string_view packets, bool is_detail, std::string& out) {
   constexpr size_t most_per_packet = size_t{400} << 10;  // Perfetto's limit is 512 KB
@@ -29,10 +29,10 @@ void Compressor::compress(std::string_view packets, bool is_detail, std::string&
 
 void Compressor::append_deflated(std::string_view packets, bool is_detail, std::string& out) {
   deflated_.resize(std::max(packets.size(), deflated_.size()));
-  const size_t size = !deflater_
-                          ? 0
-                          : libdeflate_zlib_compress(deflater_.get(), packets.data(), packets.size(),
-                                                     deflated_.data(), packets.size());
+  const size_t size =
+      !deflater_ ? 0
+                 : libdeflate_zlib_compress(deflater_.get(), packets.data(), packets.size(),
+                                            deflated_.data(), packets.size());
   if (size == 0) {
     out += packets;
     return;

@@ -20,7 +20,6 @@ using proto::varint;
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 
-
 constexpr size_t largest_packet = size_t{16} << 20;
 
 Annotation read_annotation(pbf_reader message) {
@@ -79,7 +78,7 @@ Track read_track(pbf_reader message) {
         track.name = valid_utf8(message.get_string());
         break;
       case bytes(field::track::process):
-        case bytes(field::track::thread):
+      case bytes(field::track::thread):
         read_owner(message.get_message(), track);
         break;
       case bytes(field::track::counter):

@@ -37,7 +37,8 @@ flock whole_file(short type) { return {.l_type = type, .l_whence = SEEK_SET}; }
 // Detail is compressed for speed, and the rest for size.
 std::string compress_packets(std::string_view packets, bool is_detail) {
   std::string out;
-  Compressor(is_detail ? Compressor::Aim::speed : Compressor::Aim::size).compress(packets, is_detail, out);
+  Compressor(is_detail ? Compressor::Aim::speed : Compressor::Aim::size)
+      .compress(packets, is_detail, out);
   return out;
 }
 

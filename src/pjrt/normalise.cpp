@@ -26,7 +26,8 @@ void rewrite(std::string_view message, proto::Writer& out, const Take& take) {
 
 template <class Visit>
 void for_each_message(std::string_view message, uint32_t field, const Visit& visit) {
-  for (auto fields = proto::reader(message); fields.next(field, protozero::pbf_wire_type::length_delimited);)
+  for (auto fields = proto::reader(message);
+       fields.next(field, protozero::pbf_wire_type::length_delimited);)
     visit(proto::take_view(fields));
 }
 
@@ -37,7 +38,8 @@ int64_t number_in(std::string_view message, uint32_t field) {
 
 std::string_view text_in(std::string_view message, uint32_t field) {
   auto fields = proto::reader(message);
-  return fields.next(field, protozero::pbf_wire_type::length_delimited) ? proto::take_view(fields) : "";
+  return fields.next(field, protozero::pbf_wire_type::length_delimited) ? proto::take_view(fields)
+                                                                        : "";
 }
 
 class Normaliser {
@@ -103,7 +105,8 @@ class Normaliser {
     for_each_message(message, line::event, [&](std::string_view event) {
       const Nanos begin = start_ + time + Nanos(number_in(event, event::offset_ps) / 1000);
       const Nanos end = begin + Nanos(number_in(event, event::duration_ps) / 1000 + 2);
-      profile_.extent = {std::min(profile_.extent.begin, begin - 1ns), std::max(profile_.extent.end, end)};
+      profile_.extent = {std::min(profile_.extent.begin, begin - 1ns),
+                         std::max(profile_.extent.end, end)};
     });
     out_.add_message(plane::line, [&] {
       rewrite(message, out_, [&](proto::pbf_reader& field) {
@@ -119,7 +122,8 @@ class Normaliser {
     out_.add_message(space::plane, [&] {
       out_.add_bytes(plane::name, environment_plane);
       uint64_t id = 0;
-      for (const auto& stat : {std::pair(start_time_stat, session_.begin), {stop_time_stat, session_.end}}) {
+      for (const auto& stat :
+           {std::pair(start_time_stat, session_.begin), {stop_time_stat, session_.end}}) {
         out_.add_message(plane::stat_metadata, [&] {
           out_.add_varint(metadata::key, ++id);
           out_.add_message(metadata::value, [&] {
@@ -127,8 +131,9 @@ class Normaliser {
             out_.add_bytes(metadata::name, stat.first);
           });
         });
-        encode_argument(out_, plane::stat,
-                        {id, ArgumentKind::unsigned_integer, static_cast<uint64_t>(stat.second.count())});
+        encode_argument(
+            out_, plane::stat,
+            {id, ArgumentKind::unsigned_integer, static_cast<uint64_t>(stat.second.count())});
       }
     });
   }
@@ -144,12 +149,14 @@ class Normaliser {
 
 Result<Profile> normalise(std::string_view raw, Span session, const std::string& hostname) {
   if (raw.size() > 1 && raw[0] == '\0') {
-    return fail("the plugin returned zeros, as XLA does when a profile is over 2 GB: profile fewer steps");
+    return fail(
+        "the plugin returned zeros, as XLA does when a profile is over 2 GB: profile fewer steps");
   }
   try {
     return Normaliser(session).run(raw, hostname);
   } catch (const protozero::exception&) {
-    return fail("the plugin returned " + std::to_string(raw.size()) + " bytes that are not an XSpace");
+    return fail("the plugin returned " + std::to_string(raw.size()) +
+                " bytes that are not an XSpace");
   }
 }
 

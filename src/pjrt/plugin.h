@@ -9,7 +9,8 @@
 namespace gpuwhy::pjrt {
 
 // absl::StatusCode
-inline constexpr int unknown_error = 2, invalid_argument = 3, not_found = 5, failed_precondition = 9;
+inline constexpr int unknown_error = 2, invalid_argument = 3, not_found = 5,
+                     failed_precondition = 9;
 
 Result<const PJRT_Api*> load_plugin(const std::string& path);
 

@@ -33,7 +33,7 @@ void DeviceWriter::write(Nanos time, const DeviceSnapshot& device, const OwnerOf
 }
 
 void DeviceWriter::write_identity(Nanos time, const DeviceSnapshot& device) {
-  const std::vector<std::string> mig_uuids = cuda_candidate(device).mig_uuids;
+  const std::vector<std::string> mig_uuids = as_candidate(device).mig_uuids;
   const bool forgot_itself = identity_ && device.identity.uuid.empty();  // under a new probe
   if (forgot_itself || (identity_ == device.identity && mig_uuids_ == mig_uuids)) return;
   identity_ = device.identity;

@@ -48,7 +48,9 @@ Event to_event(const JobStart& start) {
   return event;
 }
 
-std::optional<int64_t> version_of(const Event& start) { return start.integer(name::version_argument); }
+std::optional<int64_t> version_of(const Event& start) {
+  return start.integer(name::version_argument);
+}
 
 JobStart read_start(const Event& event) {
   JobStart start{.time = event.time,
@@ -113,6 +115,7 @@ Event to_event(const DeviceIdentity& identity, const std::vector<std::string>& m
                           {"pci_address", identity.pci_address},
                           number("unified_memory", identity.unified_memory),
                           number("mig_enabled", identity.mig_enabled),
+                          number("hidden_from_runtime", identity.hidden_from_runtime),
                           {"mig_uuids", join(mig_uuids, " ")}}};
 }
 
@@ -123,7 +126,8 @@ void read_device(const Event& event, RecordedDevice& device) {
                      .name = event.text("name"),
                      .pci_address = event.text("pci_address"),
                      .unified_memory = flag(event, "unified_memory"),
-                     .mig_enabled = flag(event, "mig_enabled")};
+                     .mig_enabled = flag(event, "mig_enabled"),
+                     .hidden_from_runtime = flag(event, "hidden_from_runtime")};
   const std::string joined = event.text("mig_uuids");
   const auto uuids = split(joined);
   device.mig_uuids.assign(uuids.begin(), uuids.end());

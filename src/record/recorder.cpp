@@ -194,7 +194,8 @@ class Recorder {
   }
 
   void conclude(const std::optional<JobExit>& exit) {
-    const size_t megabytes = (file_.size() + options_.detail_limit_bytes / 8 + profile_bytes(file_.folder()) / 8) >> 20;
+    const size_t megabytes =
+        (file_.size() + options_.detail_limit_bytes / 8 + profile_bytes(file_.folder()) / 8) >> 20;
     send({RecorderMessage::Kind::working, "", 10s + megabytes * 500ms});
     file_.close();
     Run run{.start = start_};

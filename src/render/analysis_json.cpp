@@ -79,7 +79,8 @@ json::object trace_json(const TraceAnalysis& trace, size_t top) {
           {"instants", trace.counts.instants},
           {"skipped_events", trace.skipped_events},
           {"duration_ns", trace.duration.count()},
-          {"devices", json_array(trace.devices, [&](const auto& one) { return device_json(one, top); })},
+          {"devices",
+           json_array(trace.devices, [&](const auto& one) { return device_json(one, top); })},
           {"top_host_operations", operations_json(trace.host_operations, top)},
           {"top_python_functions", operations_json(trace.python_functions, top)},
           {"steps", steps_json(trace.steps)},
@@ -121,7 +122,8 @@ json::object analysis_json(const Analysis& analysis, size_t top) {
     return json::object{{"summary", remark.text}, {"suggestion", json_text(remark.suggestion)}};
   };
   return {{"schema", json_schema},
-          {"traces", json_array(analysis.traces, [&](const auto& one) { return trace_json(one, top); })},
+          {"traces",
+           json_array(analysis.traces, [&](const auto& one) { return trace_json(one, top); })},
           {"collectives", collectives_json(analysis.collectives)},
           {"verdict", json_array(analysis.verdict, remark_json)}};
 }

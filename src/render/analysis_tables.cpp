@@ -21,8 +21,13 @@ Cell time_and_share(Nanos time, Nanos whole) {
 
 TitledTable devices_table(const TraceAnalysis& trace) {
   TitledTable table{"",
-                    {{"Device"}, figure("Busy"), figure("Idle"), figure("Compute"), figure("Comm"),
-                     figure("Exposed comm"), figure("Exposed copy")}};
+                    {{"Device"},
+                     figure("Busy"),
+                     figure("Idle"),
+                     figure("Compute"),
+                     figure("Comm"),
+                     figure("Exposed comm"),
+                     figure("Exposed copy")}};
   for (const DeviceAnalysis& device : trace.devices) {
     const auto plain = [](Nanos time) {
       return time == 0ns ? Cell{"0", Ink::faint} : Cell{format_duration(time)};
@@ -41,7 +46,10 @@ TitledTable devices_table(const TraceAnalysis& trace) {
 TitledTable operations_table(std::string title, const std::vector<Operation>& operations,
                              bool can_nest, size_t top) {
   TitledTable table{std::move(title),
-                    {figure("Share"), figure("Self"), figure("Total"), figure("Count"),
+                    {figure("Share"),
+                     figure("Self"),
+                     figure("Total"),
+                     figure("Count"),
                      {"Name", false, name_width}}};
   const Nanos whole = sum_of_self(operations);
   for (const Operation& one : operations | std::views::take(top)) {
@@ -66,15 +74,18 @@ TitledTable idle_table(const DeviceAnalysis& device, size_t top) {
     parts.push_back({"(the next work was already launched)", queued});
   std::ranges::stable_sort(parts, std::greater(), &HostActivity::time);
   for (const auto& [name, time] : parts | std::views::take((top + 1) / 2)) {
-    table.rows.push_back(
-        {{fmt::format("{:.1f}%", 100 * share_of(time, device.idle))}, {format_duration(time)}, {name}});
+    table.rows.push_back({{fmt::format("{:.1f}%", 100 * share_of(time, device.idle))},
+                          {format_duration(time)},
+                          {name}});
   }
   return table;
 }
 
 TitledTable gaps_table(const DeviceAnalysis& device, size_t top) {
   TitledTable table{"Its longest gaps",
-                    {figure("At"), figure("Length"), {"The host was mostly in", false, name_width},
+                    {figure("At"),
+                     figure("Length"),
+                     {"The host was mostly in", false, name_width},
                      {"Before", false, name_width}}};
   for (const IdleGap& gap : device.idleness.longest | std::views::take((top + 1) / 2)) {
     table.rows.push_back({{fmt::format("{:.6f} s", to_seconds(gap.span.begin))},
@@ -103,15 +114,16 @@ std::vector<std::string> trace_facts(const TraceAnalysis& trace) {
     facts.push_back(fmt::format("Steps: {}, median {}", format_count(std::ssize(steps->all)),
                                 format_duration(steps->median.span.length())));
     if (steps->all.size() > 1) {
-      facts.back() += fmt::format(", from {} to {} (step {})",
-                                  format_duration(steps->quickest.span.length()),
-                                  format_duration(steps->slowest.span.length()), steps->slowest.number);
+      facts.back() +=
+          fmt::format(", from {} to {} (step {})", format_duration(steps->quickest.span.length()),
+                      format_duration(steps->slowest.span.length()), steps->slowest.number);
     }
   }
   std::vector<std::string> peaks;
   for (const MemoryPeak& peak : trace.memory_peaks) {
     peaks.push_back(peak.pool + " " + format_bytes(peak.allocated_bytes));
-    if (peak.reserved_bytes) peaks.back() += " (" + format_bytes(*peak.reserved_bytes) + " reserved)";
+    if (peak.reserved_bytes)
+      peaks.back() += " (" + format_bytes(*peak.reserved_bytes) + " reserved)";
   }
   if (!peaks.empty()) facts.push_back("Peak memory: " + join(peaks, ", "));
   return facts;
@@ -120,13 +132,16 @@ std::vector<std::string> trace_facts(const TraceAnalysis& trace) {
 std::vector<TitledTable> trace_tables(const TraceAnalysis& trace, size_t top) {
   std::vector<TitledTable> tables{devices_table(trace)};
   if (!trace.devices.empty()) {
-    const DeviceAnalysis& device = *std::ranges::max_element(trace.devices, {}, &DeviceAnalysis::compute);
-    tables.push_back(operations_table("Kernels and copies on " + device.label, device.work, false, top));
+    const DeviceAnalysis& device =
+        *std::ranges::max_element(trace.devices, {}, &DeviceAnalysis::compute);
+    tables.push_back(
+        operations_table("Kernels and copies on " + device.label, device.work, false, top));
     tables.push_back(idle_table(device, top));
     tables.push_back(gaps_table(device, top));
   }
   tables.push_back(operations_table("Host operations", trace.host_operations, true, top));
-  tables.push_back(operations_table("Python functions", trace.python_functions, true, (top + 1) / 2));
+  tables.push_back(
+      operations_table("Python functions", trace.python_functions, true, (top + 1) / 2));
   std::erase_if(tables, [](const TitledTable& table) { return table.rows.empty(); });
   return tables;
 }

@@ -15,7 +15,8 @@ std::string table_text(const TitledTable& table, const Style& style) {
 }
 
 std::string trace_text(const TraceAnalysis& trace, size_t top, bool in_full, const Style& style) {
-  std::string text = style.paint(Ink::bold, trace.file) + "\n" + style.paragraph("", describe_trace(trace));
+  std::string text =
+      style.paint(Ink::bold, trace.file) + "\n" + style.paragraph("", describe_trace(trace));
   for (const std::string& fact : trace_facts(trace)) text += style.paragraph("", fact);
   for (const std::string& warning : trace.warnings)
     text += style.paragraph("Note: ", warning, Ink::faint);
@@ -28,20 +29,24 @@ std::string trace_text(const TraceAnalysis& trace, size_t top, bool in_full, con
 TitledTable changes_table(std::string title, const std::vector<Change>& changes, bool has_counts,
                           size_t top) {
   TitledTable table{std::move(title),
-                    {{"Change", true}, {"Before", true}, {"After", true}, {"Calls", true}, {"On"},
+                    {{"Change", true},
+                     {"Before", true},
+                     {"After", true},
+                     {"Calls", true},
+                     {"On"},
                      {"Name", false, 16}}};
   for (const Change& change : changes | std::views::take(top)) {
     const auto count = [](double calls) { return format_number(std::round(10 * calls) / 10); };
     const bool grew = change.growth() > 0ns;
     std::string calls = count(change.count_before);
     if (calls != count(change.count_after)) calls += " to " + count(change.count_after);
-    table.rows.push_back({{(grew ? "+" : "-") + format_duration(abs(change.growth())),
-                           grew ? Ink::red : Ink::green},
-                          {format_duration(change.before)},
-                          {format_duration(change.after)},
-                          {calls},
-                          {change.is_on_device ? "device" : "host"},
-                          {brief_name(change.name)}});
+    table.rows.push_back(
+        {{(grew ? "+" : "-") + format_duration(abs(change.growth())), grew ? Ink::red : Ink::green},
+         {format_duration(change.before)},
+         {format_duration(change.after)},
+         {calls},
+         {change.is_on_device ? "device" : "host"},
+         {brief_name(change.name)}});
     if (change.growth() == 0ns) table.rows.back()[0] = {"0"};
     if (!has_counts) table.rows.back().erase(table.rows.back().begin() + 3);
   }
@@ -71,16 +76,19 @@ std::string analysis_text(const Analysis& analysis, size_t top, const Style& sty
   if (!are_few) text += "Only the first is shown in full. Name another, or use --json.\n\n";
   if (const auto table = collectives_table(analysis, top))
     text += table_text(*table, style).substr(1) + "\n";
-  return text + style.paint(Ink::yellow, "Verdict") + "\n" + remarks_text(analysis.verdict, "", style);
+  return text + style.paint(Ink::yellow, "Verdict") + "\n" +
+         remarks_text(analysis.verdict, "", style);
 }
 
 std::string comparison_text(const Comparison& comparison, size_t top, const Style& style) {
   const std::string basis = comparison.is_per_step ? ", per step" : "";
   std::string text =
-      table_text(changes_table("In all" + basis, comparison.totals, false, SIZE_MAX), style).substr(1);
+      table_text(changes_table("In all" + basis, comparison.totals, false, SIZE_MAX), style)
+          .substr(1);
   for (const auto& [title, changes] :
        {std::pair("Slower", &comparison.slower), {"Faster", &comparison.faster}}) {
-    if (!changes->empty()) text += table_text(changes_table(title + basis, *changes, true, top), style);
+    if (!changes->empty())
+      text += table_text(changes_table(title + basis, *changes, true, top), style);
   }
   return text + "\n" + style.paint(Ink::yellow, "Verdict") + "\n" +
          style.paragraph("", comparison.verdict);

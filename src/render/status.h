@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "model/cuda_order.h"
 #include "model/snapshot.h"
+#include "model/visibility.h"
 #include "render/json.h"
 #include "render/style.h"
 

@@ -68,13 +68,14 @@ json::object driver_json(const DriverInfo& driver) {
           {"problem", json_text(driver.problem)}};
 }
 
-json::object device_json(const DeviceSnapshot& device, const CudaView& view, Nanos time) {
+json::object device_json(const DeviceSnapshot& device, const DeviceView& view, Nanos time) {
   const DeviceIdentity& identity = device.identity;
   const auto mask = device.readings[Metric::throttle_reasons_mask].value();
   json::object object{
       {"vendor", identity.vendor},
       {"index", identity.index},
-      {"cuda_index", json_number(view.ordinal)},
+      {"cuda_index", json_number(view.cuda_ordinal())},
+      {"framework_device", json_text(view.device() ? view.device()->to_string() : "")},
       {"uuid", json_text(identity.uuid)},
       {"name", json_text(identity.name)},
       {"pci_address", json_text(identity.pci_address)},
@@ -93,6 +94,7 @@ json::object device_json(const DeviceSnapshot& device, const CudaView& view, Nan
   });
   object["mig_instances"] = json_array(device.mig_instances, instance_json);
   object["processes"] = json_array(device.processes, process_json);
+  object["lists_only_own_processes"] = device.lists_only_own_processes;
   object["processes_missing"] =
       json_text(device.processes_missing ? name_of(*device.processes_missing) : "");
   return object;
@@ -105,9 +107,7 @@ json::value status_json(const Snapshot& snapshot, const Environment& environment
                     {"in_pid_namespace", snapshot.in_pid_namespace}};
   add_metrics(snapshot.host, host);
 
-  std::vector<CudaCandidate> candidates;
-  std::ranges::transform(snapshot.devices, std::back_inserter(candidates), cuda_candidate);
-  const std::vector<CudaView> views = cuda_views(candidates, environment);
+  const std::vector<DeviceView> views = device_views(as_candidates(snapshot), environment);
   json::array devices;
   for (size_t i = 0; i < views.size(); ++i) {
     devices.push_back(device_json(snapshot.devices[i], views[i], snapshot.time));

@@ -5,9 +5,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/series.h"
-#include "model/throttle.h"
-#include "model/xid.h"
+#include "render/device_phrases.h"
 #include "render/status.h"
 #include "render/table.h"
 
@@ -16,46 +14,29 @@ namespace {
 
 using Value = std::optional<double>;
 
-Cell unknown() { return {"-", Ink::faint}; }
-
-Ink by_level(double value, double high, double critical) {
-  if (value >= critical) return Ink::red;
-  return value >= high ? Ink::yellow : Ink::plain;
-}
-
-Cell percent_cell(Value percent) {
-  if (!percent) return unknown();
-  return {fmt::format("{:.0f}%", *percent), *percent >= 10 ? Ink::green : Ink::plain};
-}
-
 Cell memory_cell(const Readings<Metric>& readings) {
   const Value used = readings[Metric::memory_used_bytes].value();
   const Value total = readings[Metric::memory_total_bytes].value();
-  if (!used || !total) return unknown();
+  if (!used || !total) return unknown_cell();
   return {fmt::format("{:.1f}/{:.1f}", *used / gib, *total / gib),
-          by_level(*used / *total, 0.8, 0.95)};
+          ink_for_level(*used / *total, 0.8, 0.95)};
 }
 
 Cell power_cell(const Readings<Metric>& readings) {
   const Value watts = readings[Metric::power_watts].value();
   const Value limit = readings[Metric::power_limit_watts].value();
-  if (!watts) return unknown();
+  if (!watts) return unknown_cell();
   return {limit ? fmt::format("{:.0f}/{:.0f}", *watts, *limit) : fmt::format("{:.0f}", *watts)};
 }
 
 Cell temperature_cell(Value celsius) {
-  if (!celsius) return unknown();
-  return {fmt::format("{:.0f}C", *celsius), by_level(*celsius, 80, 87)};
+  if (!celsius) return unknown_cell();
+  return {fmt::format("{:.0f}C", *celsius), ink_for_level(*celsius, 80, 87)};
 }
 
 Cell clock_cell(const Readings<Metric>& readings) {
   const Value mhz = readings[Metric::clock_sm_mhz].value();
-  return mhz ? Cell{fmt::format("{:.0f}", *mhz)} : unknown();
-}
-
-std::string short_name(std::string name) {
-  if (name.starts_with("NVIDIA ")) name.erase(0, 7);
-  return name.empty() ? "(name unknown)" : name;
+  return mhz ? Cell{fmt::format("{:.0f}", *mhz)} : unknown_cell();
 }
 
 std::vector<Cell> reading_cells(Cell label, Cell name, const Readings<Metric>& readings) {
@@ -103,77 +84,22 @@ std::string device_table(const Snapshot& snapshot, const Style& style) {
                       rows, style);
 }
 
-std::string device_remarks(const DeviceSnapshot& device, Nanos time, const Style& style) {
-  std::string text;
-  const auto remark = [&](Ink ink, const std::string& words) {
-    text += style.paragraph(fmt::format("GPU {}: ", device.identity.index), words, ink);
-  };
-  const auto count = [&](Metric metric) { return device.readings[metric].value().value_or(0); };
-  if (device.state != DeviceState::ok && device.state != DeviceState::asleep) {
-    std::vector<std::string> facts{device.identity.uuid, device.identity.pci_address};
-    if (device.sample_time)
-      facts.push_back("last read " + format_duration(time - *device.sample_time) + " ago");
-    std::erase(facts, "");
-    remark(Ink::red, device.problem + (facts.empty() ? "" : " (" + join(facts, ", ") + ")"));
-  }
-  const uint64_t slowdowns = throttle::bits(count(Metric::throttle_reasons_mask)) & ~throttle::idle;
-  if (slowdowns != 0)
-    remark(Ink::yellow, "clocks held by " + join(throttle::names(slowdowns), ", "));
-  if (const double errors = count(Metric::ecc_uncorrected_errors); errors > 0) {
-    remark(Ink::red, fmt::format("{:.0f} uncorrected ECC errors since the driver loaded", errors));
-  }
-  if (count(Metric::remapped_rows_failed) > 0) remark(Ink::red, "a row remapping has failed");
-  if (count(Metric::remapped_rows_pending) > 0)
-    remark(Ink::yellow, "a row remapping waits for a reset");
-  for (const XidCount& xid : device.xids) {
-    remark(Ink::yellow, fmt::format("{} x{}, last {} ago", xid_label(xid.code), xid.count,
-                                    format_duration(Span{xid.last_time, time}.length())));
-  }
-  if (device.identity.mig_enabled) remark(Ink::faint, "the busy share is unavailable under MIG");
-  if (device.identity.unified_memory) remark(Ink::faint, "unified memory, shared with the host");
-  if (device.state == DeviceState::ok && device.processes_missing) {
-    remark(Ink::faint, fmt::format("no process list ({})", name_of(*device.processes_missing)));
-  }
-  return text;
-}
-
-Cell bytes_cell(Value bytes) {
-  if (!bytes) return unknown();
-  return {*bytes >= gib ? fmt::format("{:.1f}G", *bytes / gib)
-                        : fmt::format("{:.0f}M", *bytes / mib)};
-}
-
-Cell command_cell(const ProcessDetails& details) {
-  if (details.visibility == Visibility::foreign) return {"(in another PID namespace)", Ink::faint};
-  if (details.visibility == Visibility::hidden) return {"(hidden from this user)", Ink::faint};
-  if (details.visibility == Visibility::unread) return {"(could not be looked up)", Ink::faint};
-  std::string workload;
-  if (!details.container.empty()) workload = "[container " + details.container + "] ";
-  if (!details.pod.empty()) workload = "[pod " + details.pod.substr(0, 8) + "] ";
-  if (!details.slurm_job.empty()) workload = "[slurm " + details.slurm_job + "] ";
-  // In a narrow table the arguments say more than the program's folder.
-  std::string command = details.command.empty() ? details.name : details.command;
-  if (command.starts_with('/')) command.erase(0, command.rfind('/', command.find(' ')) + 1);
-  return {workload + command};
-}
-
 std::string process_table(const Snapshot& snapshot, const Style& style) {
   std::vector<std::vector<Cell>> rows;
   for (const DeviceSnapshot& device : snapshot.devices) {
     for (const GpuProcess& process : device.processes) {
-      std::string place = std::to_string(device.identity.index);
-      const auto instance =
-          std::ranges::find(device.mig_instances, process.gpu_instance, &MigInstance::gpu_instance);
-      if (instance != device.mig_instances.end()) place += fmt::format(":{}", instance->index);
       const ProcessDetails& details = process.details;
-      rows.push_back({{place},
+      const std::string workload = describe_workload(details);
+      Cell command = command_cell(details);
+      if (!workload.empty()) command.text.insert(0, "[" + workload + "] ");
+      rows.push_back({{process_place(device, process)},
                       {std::to_string(process.pid)},
-                      details.user.empty() ? unknown() : Cell{details.user},
+                      details.user.empty() ? unknown_cell() : Cell{details.user},
                       bytes_cell(process.readings[TenantMetric::memory_bytes].value()),
                       percent_cell(process.readings[TenantMetric::gpu_busy_percent].value()),
                       percent_cell(details.cpu_percent),
                       bytes_cell(details.rss_bytes),
-                      command_cell(details)});
+                      command});
     }
   }
   if (rows.empty()) return "";
@@ -211,16 +137,15 @@ std::string status_text(const Snapshot& snapshot, const Style& style) {
   std::string problems;
   for (const DriverInfo& driver : snapshot.drivers) {
     if (!driver.problem.empty()) problems += style.paragraph("", driver.problem);
-    if (driver.state != DriverState::ok) continue;
-    title += "  driver " + driver.version;
-    if (!driver.cuda_version.empty()) title += "  CUDA " + driver.cuda_version;
+    if (driver.state == DriverState::ok) title += "  " + describe_driver(driver);
   }
   std::string text = style.paint(Ink::bold, shorten(title, style.columns)) + "\n" + problems;
   if (snapshot.devices.empty() && problems.empty()) text += "The driver reports no GPU.\n";
   if (!snapshot.devices.empty()) {
     text += device_table(snapshot, style);
     for (const DeviceSnapshot& device : snapshot.devices) {
-      text += device_remarks(device, snapshot.time, style);
+      for (const auto& [words, ink] : device_remarks(device, snapshot.time))
+        text += style.paragraph(fmt::format("GPU {}: ", device.identity.index), words, ink);
     }
     text += process_table(snapshot, style) + "\n";
   }

@@ -6,7 +6,17 @@
 namespace gpuwhy {
 
 // The values are ANSI's.
-enum class Ink : uint8_t { plain = 0, bold = 1, faint = 2, red = 31, green = 32, yellow = 33 };
+enum class Ink : uint8_t {
+  plain = 0,
+  bold = 1,
+  faint = 2,
+  red = 31,
+  green = 32,
+  yellow = 33,
+  blue = 34,
+  magenta = 35,
+  cyan = 36
+};
 
 // How to write for one terminal, pipe or file.
 struct Style {

@@ -4,17 +4,10 @@
 
 #include <csignal>
 
-#include "base/files.h"
 #include "base/strings.h"
 #include "base/units.h"
 
 namespace gpuwhy {
-
-Result<> save_verdict(const Verdict& verdict, const std::string& folder) {
-  return replace_file(folder + "/verdict.json",
-                      to_text(verdict_json(verdict), JsonLayout::indented))
-      .and_then([&] { return replace_file(folder + "/report.html", verdict_html(verdict)); });
-}
 
 namespace {
 

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "base/result.h"
 #include "render/json.h"
 #include "render/style.h"
 #include "verdict/verdict.h"
@@ -12,10 +11,6 @@ namespace gpuwhy {
 // `folder` is where the run is kept, if anywhere.
 std::string verdict_text(const Verdict& verdict, const std::string& folder, const Style& style);
 json::value verdict_json(const Verdict& verdict);
-std::string verdict_html(const Verdict& verdict);
-
-// Writes verdict.json and report.html.
-Result<> save_verdict(const Verdict& verdict, const std::string& folder);
 
 // A finding that the failure repeats word for word is shown once.
 inline bool is_told_by(const Failure& failure, const Finding& finding) {

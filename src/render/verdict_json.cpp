@@ -42,7 +42,9 @@ json::object device_json(const DeviceSummary& device) {
   const Energy& energy = device.energy;
   return {{"vendor", json_text(device.identity.vendor)},
           {"index", device.identity.index},
-          {"cuda_index", json_number(device.cuda_ordinal)},
+          {"cuda_index", json_number(device.view.cuda_ordinal())},
+          {"framework_device",
+           json_text(device.view.device() ? device.view.device()->to_string() : "")},
           {"uuid", json_text(device.identity.uuid)},
           {"name", json_text(device.identity.name)},
           {"pci_address", json_text(device.identity.pci_address)},
@@ -74,33 +76,34 @@ json::value verdict_json(const Verdict& verdict) {
   const auto& exit = verdict.exit;
   json::object environment;
   for (const auto& [name, value] : verdict.start.environment) environment[name] = value;
-  return json::object{{"schema", json_schema},
-                      {"command", json_text(verdict.start.command)},
-                      {"hostname", json_text(verdict.start.hostname)},
-                      {"started", format_utc(verdict.start.unix_time)},
-                      {"duration_seconds", seconds(verdict.duration)},
-                      {"exit_code", exit ? json_number(exit->exit_code) : nullptr},
-                      {"signal", exit ? json_number(exit->signal) : nullptr},
-                      {"complete", verdict.complete},
-                      {"running", verdict.still_running},
-                      {"cpu_seconds", json_number(verdict.cpu_seconds)},
-                      {"cpu_user_seconds", exit ? seconds(exit->user_time) : nullptr},
-                      {"cpu_system_seconds", exit ? seconds(exit->system_time) : nullptr},
-                      {"peak_rss_bytes", exit ? json_number(exit->peak_rss_bytes) : nullptr},
-                      {"peak_tree_rss_bytes", json_number(verdict.peak_tree_rss_bytes)},
-                      {"failure", failure_json(verdict.failure)},
-                      {"findings", json_array(verdict.findings,
-                                              [&](const Finding& finding) {
-                                                return finding_json(finding, verdict.start.time);
-                                              })},
-                      {"devices", json_array(verdict.devices, device_json)},
-                      {"steps", steps_json(verdict.steps)},
-                      {"scopes", json_array(verdict.scopes, scope_json)},
-                      {"unfinished_scopes", json_array(verdict.unfinished, unfinished_json)},
-                      {"profiles", verdict.profiles ? json::value(analysis_json(*verdict.profiles, 10)) : nullptr},
-{"dropped_records", verdict.dropped_records},
-                      {"notes", json_texts(verdict.notes)},
-                      {"environment", std::move(environment)}};
+  return json::object{
+      {"schema", json_schema},
+      {"command", json_text(verdict.start.command)},
+      {"hostname", json_text(verdict.start.hostname)},
+      {"started", format_utc(verdict.start.unix_time)},
+      {"duration_seconds", seconds(verdict.duration)},
+      {"exit_code", exit ? json_number(exit->exit_code) : nullptr},
+      {"signal", exit ? json_number(exit->signal) : nullptr},
+      {"complete", verdict.complete},
+      {"running", verdict.still_running},
+      {"cpu_seconds", json_number(verdict.cpu_seconds)},
+      {"cpu_user_seconds", exit ? seconds(exit->user_time) : nullptr},
+      {"cpu_system_seconds", exit ? seconds(exit->system_time) : nullptr},
+      {"peak_rss_bytes", exit ? json_number(exit->peak_rss_bytes) : nullptr},
+      {"peak_tree_rss_bytes", json_number(verdict.peak_tree_rss_bytes)},
+      {"failure", failure_json(verdict.failure)},
+      {"findings", json_array(verdict.findings,
+                              [&](const Finding& finding) {
+                                return finding_json(finding, verdict.start.time);
+                              })},
+      {"devices", json_array(verdict.devices, device_json)},
+      {"steps", steps_json(verdict.steps)},
+      {"scopes", json_array(verdict.scopes, scope_json)},
+      {"unfinished_scopes", json_array(verdict.unfinished, unfinished_json)},
+      {"profiles", verdict.profiles ? json::value(analysis_json(*verdict.profiles, 10)) : nullptr},
+      {"dropped_records", verdict.dropped_records},
+      {"notes", json_texts(verdict.notes)},
+      {"environment", std::move(environment)}};
 }
 
 }  // namespace gpuwhy

@@ -17,7 +17,7 @@ Collector::Collector(const std::vector<Backend>& backends, CollectorOptions opti
       inspection_(std::make_shared<Inspection>(
           Inspection{ProcessInspector(options_.roots.procfs, options_.describe_command)})) {
   for (const Backend& backend : backends) {
-    Vendor& vendor = vendors_.emplace_back();
+    BackendState& vendor = vendors_.emplace_back();
     vendor.backend = backend;
     vendor.driver = {.vendor = backend.vendor,
                      .problem = "The " + backend.vendor + " driver is not answering: see dmesg."};
@@ -26,7 +26,7 @@ Collector::Collector(const std::vector<Backend>& backends, CollectorOptions opti
 
 template <class Action>
 void Collector::each_poller(const Action& action) {
-  for (Vendor& vendor : vendors_) {
+  for (BackendState& vendor : vendors_) {
     for (DevicePoller& poller : vendor.pollers) action(poller);
   }
 }
@@ -55,24 +55,40 @@ Snapshot Collector::poll(bool fresh, Nanos deadline) {
   if (fresh) each_poller([&](DevicePoller& poller) { poller.wait_for_new_work(deadline); });
   read_kernel_log();
 
-  Snapshot snapshot;
-  for (const Vendor& vendor : vendors_) {
-    snapshot.drivers.push_back(vendor.driver);
-    snapshot.devices.insert(snapshot.devices.end(), vendor.sleeping.begin(), vendor.sleeping.end());
-    for (const DevicePoller& poller : vendor.pollers) snapshot.devices.push_back(poller.latest());
-  }
+  Snapshot snapshot = gather();
   inspect_processes(snapshot, now() + 100ms);
   return snapshot;
 }
 
+Snapshot Collector::gather() {
+  Snapshot snapshot;
+  int next_index = 0;
+  for (BackendState& vendor : vendors_) {
+    std::vector<DeviceSnapshot> devices = vendor.sleeping;
+    for (const DevicePoller& poller : vendor.pollers) devices.push_back(poller.latest());
+    if (!devices.empty() && !vendor.first_index) vendor.first_index = next_index;
+    for (DeviceSnapshot& device : devices) device.identity.index += *vendor.first_index;
+    next_index = vendor.first_index.value_or(next_index) +
+                 static_cast<int>(vendor.pending ? vendor.backend.likely_devices : devices.size());
+    std::ranges::move(devices, std::back_inserter(snapshot.devices));
+    snapshot.drivers.push_back(vendor.driver);
+  }
+  // A missing driver is worth a word only where it may be why there is no GPU.
+  std::erase_if(snapshot.drivers, [&](const DriverInfo& driver) {
+    return driver.state == DriverState::absent &&
+           (driver.problem.empty() || !snapshot.devices.empty());
+  });
+  return snapshot;
+}
+
 void Collector::discover(Nanos deadline) {
-  for (Vendor& vendor : vendors_) {
+  for (BackendState& vendor : vendors_) {
     if (vendor.settled || vendor.pending) continue;
     vendor.pending = std::make_shared<Discovery>();
     vendor.worker.start(
         [found = vendor.pending, discover = vendor.backend.discover] { *found = discover(); });
   }
-  for (Vendor& vendor : vendors_) {
+  for (BackendState& vendor : vendors_) {
     if (!vendor.pending || !vendor.worker.wait_until(deadline)) continue;
     const auto found = std::exchange(vendor.pending, nullptr);
     vendor.driver = found->driver;

@@ -37,7 +37,7 @@ class Collector {
   Snapshot sample(Depth depth, Nanos deadline);
 
  private:
-  struct Vendor {
+  struct BackendState {
     Backend backend;
     Worker worker;
     std::shared_ptr<Discovery> pending;
@@ -45,18 +45,20 @@ class Collector {
     std::vector<DeviceSnapshot> sleeping;
     std::deque<DevicePoller> pollers;
     bool settled = false;
+    std::optional<int> first_index;  // devices are numbered on from the vendor before
   };
   struct Inspection;
 
   Snapshot poll(bool fresh, Nanos deadline);
   void discover(Nanos deadline);
+  Snapshot gather();
   void inspect_processes(Snapshot& snapshot, Nanos deadline);
   void read_kernel_log();
   template <class Action>
   void each_poller(const Action& action);
 
   CollectorOptions options_;
-  std::deque<Vendor> vendors_;
+  std::deque<BackendState> vendors_;
   std::optional<KernelLog> kernel_log_;
   std::vector<KernelLog::Entry> unplaced_xids_;
   std::shared_ptr<Inspection> inspection_;

@@ -10,13 +10,19 @@ namespace {
 // Less than a CUDA context takes.
 constexpr double noticeable_bytes = 128 * mib;
 
-std::vector<CudaView> views_of(const Run& run) {
-  std::vector<CudaCandidate> candidates;
+std::vector<DeviceView> views_of(const Run& run) {
+  std::vector<Candidate> candidates;
   for (const RecordedDevice& device : run.devices) {
     const bool denied = !device.states.empty() && device.states.back().state == DeviceState::denied;
     candidates.push_back({device.identity, !denied, device.mig_uuids});
   }
-  return cuda_views(candidates, run.start.environment);
+  std::vector<DeviceView> views = device_views(candidates, run.start.environment);
+  // No job is expected to use the graphics in a CPU, though one that is seen there counts.
+  for (size_t i = 0; i < views.size(); ++i) {
+    if (views[i].type != Device::Type::cuda && candidates[i].identity.unified_memory)
+      views[i].maybe_visible = false;
+  }
+  return views;
 }
 
 Span covering(const std::vector<const Tenant*>& tenants) {
@@ -125,15 +131,18 @@ class Attributor {
       result_.certain = false;
 
     // The job may have reached its GPU before our first look; then only the variable says which.
-    if (!result_.used.empty() || !run_.start.environment.contains("CUDA_VISIBLE_DEVICES")) return;
+    if (!result_.used.empty()) return;
     for (const size_t i : occupied) {
-      if (result_.views[i].ordinal) add(i, {}, run_.span(), true);
+      const DeviceView& view = result_.views[i];
+      const char* variable = std::ranges::find(vendors, view.type, &Vendor::type)->variable;
+      if (view.ordinal() && run_.start.environment.contains(variable))
+        add(i, {}, run_.span(), true);
     }
   }
 
   void add(size_t i, const std::vector<const Tenant*>& own, Span held, bool inferred) {
     const RecordedDevice& device = run_.devices[i];
-    DeviceUse use{&device, inferred, result_.views[i].ordinal, overlap(held, run_.span()), own};
+    DeviceUse use{&device, inferred, result_.views[i], overlap(held, run_.span()), own};
     use.held.begin = std::min(use.held.begin, use.held.end);
     use.others = tenants_where(device, [&](const Tenant& tenant) {
       if (std::ranges::find(own, &tenant) != own.end()) return false;

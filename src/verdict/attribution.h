@@ -11,18 +11,22 @@ namespace gpuwhy {
 struct DeviceUse {
   const RecordedDevice* device = nullptr;
   bool inferred = false;  // the driver's PIDs could not be matched with the job's
-  std::optional<int> cuda_ordinal;
+  DeviceView view;
   Span held;
   std::vector<const Tenant*> own;
   std::vector<const Tenant*> others;  // certainly not the job's, and on the same MIG instance
 
   int index() const { return device->identity.index; }
+  // " (nvidia-smi OPTIONS)", unless it is another vendor's.
+  std::string nvidia_hint(const std::string& options) const {
+    return device->identity.vendor == "nvidia" ? " (nvidia-smi " + options + ")" : "";
+  }
   const Series& operator[](Metric metric) const { return device->series[metric]; }
 };
 
 struct Attribution {
   std::vector<DeviceUse> used;
-  std::vector<CudaView> views;  // one for each of the run's devices
+  std::vector<DeviceView> views;  // one for each of the run's devices
 
   // True only if no GPU work at all can have been the job's, other than that in `used`.
   bool certain = false;

@@ -27,7 +27,7 @@ DeviceSummary summarise(const Run& run, const DeviceUse& use) {
   const auto device_peak = peak(use[Metric::memory_used_bytes], sampled);
   const auto own_peak = peak(total_of(use.own, TenantMetric::memory_bytes), sampled);
   return {.identity = use.device->identity,
-          .cuda_ordinal = use.cuda_ordinal,
+          .view = use.view,
           .inferred = use.inferred,
           .held = use.held.length(),
           .busy_percent = busy.mean(),
@@ -75,6 +75,15 @@ void add_activity(const Run& run, const Attribution& attribution, Verdict& verdi
 }
 
 }  // namespace
+
+std::vector<Finding> find_on_devices(const Run& run) {
+  const Attribution attribution = attribute(run);
+  std::vector<Finding> findings;
+  for (const auto find : {find_hardware_faults, find_memory_growth, find_thermal_throttling,
+                          find_power_throttling, find_idle_gpus})
+    std::ranges::move(find(run, attribution), std::back_inserter(findings));
+  return findings;
+}
 
 Verdict judge(const Run& run) {
   const Attribution attribution = attribute(run);

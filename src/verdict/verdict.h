@@ -27,7 +27,7 @@ struct Finding {
 // Over the time that the job held the device.
 struct DeviceSummary {
   DeviceIdentity identity;
-  std::optional<int> cuda_ordinal;
+  DeviceView view;
   bool inferred = false;
   Nanos held{};
   std::optional<double> busy_percent;
@@ -60,10 +60,13 @@ struct Verdict {
   int64_t dropped_records = 0;
   std::vector<Finding> findings;
   std::shared_ptr<const Analysis> profiles;  // of the traces beside the recording, if any
-  std::vector<std::string> notes;  // what limits the verdict
+  std::vector<std::string> notes;            // what limits the verdict
 };
 
 // A pure function of the recording.
 Verdict judge(const Run& run);
+
+// Only the findings that make sense of a machine that is watched, whoever's work is on it.
+std::vector<Finding> find_on_devices(const Run& run);
 
 }  // namespace gpuwhy

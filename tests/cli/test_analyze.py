@@ -61,7 +61,10 @@ def test_idle_gaps_say_what_the_host_was_doing(traces):
         ("(nothing traced)", 8000),
         ("cudaLaunchKernel", 2000),
     ]
-    assert [(g["start_ns"], g["next_work"]) for g in gaps["longest"]] == [(10_000, "b"), (95_000, "c")]
+    assert [(g["start_ns"], g["next_work"]) for g in gaps["longest"]] == [
+        (10_000, "b"),
+        (95_000, "c"),
+    ]
     (remark,) = analysis["verdict"]
     assert remark["summary"] == (
         "GPU 0 is idle 84% of the time, mostly waiting for launches from enumerate(DataLoader) "
@@ -92,7 +95,9 @@ def test_only_streams_count_and_summed_events_count_without_a_place(traces):
 
 def write_rank(traces, rank, arrivals, skew=0, group="0"):
     events = [
-        kernel("ncclAllReduce", end - 1000 + arrival, 1000 - arrival, **{"Process Group Name": group})
+        kernel(
+            "ncclAllReduce", end - 1000 + arrival, 1000 - arrival, **{"Process Group Name": group}
+        )
         for end, arrival in arrivals.items()
     ]
     members = {"baseTimeNanoseconds": EPOCH + skew, "distributedInfo": {"rank": rank}}

@@ -180,7 +180,10 @@ def test_ranks_merge_by_their_bases_wherever_those_are(traces):
 
 
 def test_epoch_times_as_strings_nest_as_they_should(traces):
-    events = [span("a", "1712195495537248.001", "0.002"), span("b", "1712195495537248.003", "0.001")]
+    events = [
+        span("a", "1712195495537248.001", "0.002"),
+        span("b", "1712195495537248.003", "0.001"),
+    ]
     converted = traces.convert(traces.write("t.json", chrome(events)))
     assert rows(converted) == [("a", 0, 2), ("b", 2, 1)]
     assert load(converted)["baseTimeNanoseconds"] == 1712195495537248001
@@ -204,7 +207,9 @@ def test_a_window_keeps_what_reaches_into_it(traces):
         assert rows(converted, "select ts, value from counter") == [(2_000_000, 2)]
         assert "2 of 5 slices, 1 of 3 counter values" in traces.said
     assert "runs from 0 to 3 ms" in traces.refusal("convert", trace, "--from", "9s", "-o", "x.json")
-    assert "give a time" in traces.refusal("convert", trace, "--to", "soon", "-o", "x.json", status=2)
+    assert "give a time" in traces.refusal(
+        "convert", trace, "--to", "soon", "-o", "x.json", status=2
+    )
 
 
 def test_a_tensorboard_folder_is_read_once_and_its_json_only_if_need_be(traces):

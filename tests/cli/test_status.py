@@ -32,6 +32,7 @@ def test_every_reading_of_every_device(machine, driver):
     assert device["metrics"] == {
         "gpu_busy_percent": 100,
         "memory_busy_percent": 11,
+        "memory_temperature_celsius": 48,
         "encoder_percent": 0,
         "decoder_percent": 0,
         "memory_used_bytes": 2566 * MIB,

@@ -20,12 +20,16 @@ GOOD = [kernel("first", 0, 1), kernel("NAME", 2, 1, speed="VALUE"), kernel("last
         (b"bell\x07\ttab\nline", "bell\x07\ttab\nline"),
         (b"bad \xff byte", "bad \ufffd byte"),
         (b"half \\ud800 pair", "half \\ud800 pair"),
-        (b"fine \\u00e9 \\\"", 'fine é "'),
+        (b'fine \\u00e9 \\"', 'fine é "'),
     ],
 )
 def test_names_are_read_leniently_and_written_strictly(traces, machine, written, read):
     trace = traces.write("t.json", chrome(GOOD).encode().replace(b"NAME", written))
-    assert [e["name"] for e in events_of(load(traces.convert(trace)), "X")] == ["first", read, "last"]
+    assert [e["name"] for e in events_of(load(traces.convert(trace)), "X")] == [
+        "first",
+        read,
+        "last",
+    ]
     assert ("1 event had invalid JSON" in traces.said) == (written[:4] not in (b"bad ", b"fine"))
     assert b"\x07" not in machine.call("analyze", trace).stdout
 
@@ -40,7 +44,9 @@ def test_a_bandwidth_that_is_no_number_is_kept_as_text(traces, word):
 @pytest.mark.parametrize("is_last", [False, True])
 def test_an_event_past_mending_is_counted_and_the_rest_are_read(traces, damage, is_last):
     events = [GOOD[0], GOOD[2], GOOD[1]] if is_last else GOOD
-    trace = traces.analyze_one(chrome(events, distributedInfo={"rank": 3}).replace('"VALUE"', damage))
+    trace = traces.analyze_one(
+        chrome(events, distributedInfo={"rank": 3}).replace('"VALUE"', damage)
+    )
     assert (trace["slices"], trace["skipped_events"], trace["rank"]) == (2, 1, 3)
     assert trace["warnings"][0].startswith("1 event could not be read")
 
@@ -103,7 +109,10 @@ def test_an_xspace_cut_short_gives_the_events_before_the_cut(traces):
 
 def test_the_profilers_own_complaints_are_shown(traces):
     trace = traces.analyze_one(xspace(Plane("/host:CPU")) + field(2, "no CUPTI") + field(3, "late"))
-    assert trace["warnings"] == ["The profiler reported an error: no CUPTI", "The profiler warned: late"]
+    assert trace["warnings"] == [
+        "The profiler reported an error: no CUPTI",
+        "The profiler warned: late",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +121,9 @@ def test_the_profilers_own_complaints_are_shown(traces):
         lambda text: b"\xef\xbb\xbf" + text.encode(),
         lambda text: text.encode("utf-16"),
         lambda text: gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
-        lambda text: "\n" + json.dumps(json.loads(text), indent=2, sort_keys=True).replace("\n", "\r\n"),
+        lambda text: (
+            "\n" + json.dumps(json.loads(text), indent=2, sort_keys=True).replace("\n", "\r\n")
+        ),
         lambda text: text.replace('"ts": 2,', '"ts": 0.2E+1,').replace('"pid": 0', '"pid": "0"'),
     ],
 )

@@ -183,6 +183,11 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned* corrected,
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t* fields) {
   FAKE_ENTER(device);
   for (nvmlFieldValue_t* field = fields; field < fields + count; ++field) {
+    if (field->fieldId == NVML_FI_DEV_MEMORY_TEMP) {
+      field->nvmlReturn = give(&field->value.uiVal, number(device, "memory_celsius", 48));
+      field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+      continue;
+    }
     const bool sent = field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX;
     const bool known = sent || field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX;
     const double kib_per_second = number(device, "nvlink_kib", 0) * (sent ? 1 : 2);

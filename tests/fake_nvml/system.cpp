@@ -66,8 +66,9 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned size) {
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned size) {
   FAKE_ENTER(device);
-  snprintf(uuid, size, "%s-%08x-%04x-0000-0000-000000000000", device->mig >= 0 ? "MIG" : "GPU",
-           0xfa4e0000 + device->gpu, device->mig + 1);
+  snprintf(uuid, size, "%s-%08x-%04x-0000-0000-%012x", device->mig >= 0 ? "MIG" : "GPU",
+           0xfa4e0000 + device->gpu, device->mig + 1,
+           static_cast<unsigned>(fake::number(device, "serial", 0)));
   return NVML_SUCCESS;
 }
 

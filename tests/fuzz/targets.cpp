@@ -18,13 +18,15 @@ void check_trace(std::string_view bytes) {
 }
 
 const std::map<std::string_view, void (*)(std::string_view)> targets{
-    {"fuzz_chrome_json", [](std::string_view bytes) { is_chrome_json(bytes) ? check_trace(bytes) : void(); }},
+    {"fuzz_chrome_json",
+     [](std::string_view bytes) { is_chrome_json(bytes) ? check_trace(bytes) : void(); }},
     {"fuzz_xspace",
      [](std::string_view bytes) {
        if (is_xspace(bytes)) check_trace(bytes);
        std::ignore = pjrt::normalise(bytes, {500'000h, 500'001h}, "host");
      }},
-    {"fuzz_recording", [](std::string_view bytes) { is_perfetto(bytes) ? check_trace(bytes) : void(); }},
+    {"fuzz_recording",
+     [](std::string_view bytes) { is_perfetto(bytes) ? check_trace(bytes) : void(); }},
 };
 
 }  // namespace

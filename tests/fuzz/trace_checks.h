@@ -21,14 +21,17 @@ inline Imported import_bytes(std::string_view bytes) {
 inline std::string export_bytes(const Timeline& timeline, ExportFormat format) {
   std::string bytes;
   WorkMeter meter;
-  export_timeline(timeline, format, [&](std::string_view more) { return bytes += more, true; }, meter);
+  export_timeline(
+      timeline, format, [&](std::string_view more) { return bytes += more, true; }, meter);
   return bytes;
 }
 
-// Whatever is read can be analysed, and exported as strict JSON that reads back with as many slices.
+// Whatever is read can be analysed, and exported as strict JSON that reads back with as many
+// slices.
 inline std::optional<std::string> find_trace_fault(std::string_view bytes) {
   const auto trace = import_bytes(bytes);
-  if (!trace) return trace.error().message.empty() ? std::optional("a silent refusal") : std::nullopt;
+  if (!trace)
+    return trace.error().message.empty() ? std::optional("a silent refusal") : std::nullopt;
   if (conclude_analysis({analyze_trace(*trace, true)}).verdict.empty()) return "no verdict";
   const auto timeline = lay_out({*trace}, {});
   if (!timeline) return std::nullopt;

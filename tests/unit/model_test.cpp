@@ -3,8 +3,8 @@
 
 #include "backends/host/cgroup.h"
 #include "base/wire.h"
-#include "model/cuda_order.h"
 #include "model/series.h"
+#include "model/visibility.h"
 #include "model/xid_line.h"
 
 namespace gpuwhy {
@@ -50,16 +50,16 @@ TEST(RateMeter, ACounterThatStepsBackGivesNoRate) {
 }
 
 std::string ordinals(const std::vector<std::string>& names, const Environment& environment) {
-  std::vector<CudaCandidate> devices;
+  std::vector<Candidate> devices;
   for (const std::string& name : names) {
     const std::string digit = std::to_string(devices.size());
     devices.push_back(
         {{"nvidia", 0, "GPU-" + digit + "abc", name}, name != "denied", {"MIG-" + digit}});
   }
   std::string text;
-  for (const CudaView& view : cuda_views(devices, environment)) {
+  for (const DeviceView& view : device_views(devices, environment)) {
     const char unsure = view.maybe_visible ? '?' : '-';
-    text += view.ordinal ? static_cast<char>('0' + *view.ordinal) : unsure;
+    text += view.ordinal() ? static_cast<char>('0' + *view.ordinal()) : unsure;
   }
   return text;
 }

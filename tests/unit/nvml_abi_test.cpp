@@ -95,6 +95,8 @@ TEST(NvmlAbi, ConstantsMatchTheHeader) {
   SAME(ecc_uncorrected, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
   SAME(ecc_volatile, NVML_VOLATILE_ECC);
   SAME(sensor_gpu, NVML_TEMPERATURE_GPU);
+  SAME(field_memory_celsius, NVML_FI_DEV_MEMORY_TEMP);
+  SAME(value_type_unsigned, NVML_VALUE_TYPE_UNSIGNED_INT);
   SAME(field_nvlink_tx_kib, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
   SAME(field_nvlink_rx_kib, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);
   SAME(value_type_count, NVML_VALUE_TYPE_UNSIGNED_LONG_LONG);

@@ -9,7 +9,6 @@
 #include "backends/host/cgroup.h"
 #include "backends/host/proc.h"
 #include "base/files.h"
-
 #include "base/strings.h"
 #include "base/text.h"
 
@@ -25,6 +24,11 @@ std::string user_name(std::string_view status) {
   std::vector<char> storage(16384);
   getpwuid_r(*uid, &entry, storage.data(), storage.size(), &found);
   return found != nullptr ? valid_utf8(found->pw_name) : std::to_string(*uid);
+}
+
+// How many PID namespaces the process has a number in.
+size_t namespace_depth(std::string_view status) {
+  return split(value_after(status, "NSpid:").value_or("")).size();
 }
 
 }  // namespace
@@ -49,11 +53,12 @@ ProcessDetails ProcessInspector::inspect(int pid) {
     const bool hidden = host_pids_ && procfs_ == "/proc" && kill(pid, 0) != 0 && errno == EPERM;
     return {.visibility = hidden ? Visibility::hidden : Visibility::foreign};
   }
-  if (!known_.contains(pid) || known_[pid].start_ticks != stat->start_ticks) {
+  if (!known_.contains(pid) || known_[pid].details.start_ticks != stat->start_ticks) {
     // In a container some drivers give the host's PIDs and some give ours. A process here with
     // the same number is the driver's only if it has the GPU open.
     if (!host_pids_ && !has_gpu_open(pid)) return {.visibility = Visibility::foreign};
-    known_[pid] = {stat->start_ticks, read_details(pid)};
+    known_[pid] = {read_details(pid)};
+    known_[pid].details.start_ticks = stat->start_ticks;
   }
   Known& known = known_[pid];
   known.details.name = valid_utf8(stat->name);
@@ -71,6 +76,10 @@ ProcessDetails ProcessInspector::read_details(int pid) const {
   ProcessDetails details{.visibility = Visibility::visible,
                          .local_pid = local_pid(pid, status),
                          .user = user_name(status)};
+  // A copy of another machine's files has no entry for us.
+  const size_t depth = namespace_depth(status);
+  details.shares_our_namespace =
+      details.local_pid && depth > 0 && depth == namespace_depth(own_status());
   read_workload(read_small_file(path(pid, "cgroup")).value_or(""), details);
   if (describe_command_ != nullptr)
     details.command = describe_command_(read_arguments(procfs_, pid));
@@ -79,8 +88,7 @@ ProcessDetails ProcessInspector::read_details(int pid) const {
 
 // Under --procfs the files may be the host's while we live in a container.
 std::optional<int> ProcessInspector::local_pid(int pid, const std::string& status) const {
-  const auto own_numbers = read_small_file(procfs_ + "/self/status").value_or("");
-  const size_t depth = split(value_after(own_numbers, "NSpid:").value_or("")).size();
+  const size_t depth = namespace_depth(own_status());
   if (depth <= 1) return pid;
   const auto numbers = split(value_after(status, "NSpid:").value_or(""));
   if (numbers.size() != depth || read_link(path(pid, "ns/pid")) != read_link("/proc/self/ns/pid")) {
@@ -89,11 +97,15 @@ std::optional<int> ProcessInspector::local_pid(int pid, const std::string& statu
   return parse_number<int>(numbers.back());
 }
 
+std::string ProcessInspector::own_status() const {
+  return read_small_file(procfs_ + "/self/status").value_or("");
+}
+
 bool ProcessInspector::has_gpu_open(int pid) const {
   const std::string folder = path(pid, "fd/");
   return std::ranges::any_of(list_folder(folder), [&](const std::string& fd) {
     const std::string target = read_link(folder + fd).value_or("");
-    return contains(target, "/dev/nvidia") || target == "/dev/dxg";
+    return contains(target, "/dev/nvidia") || contains(target, "/dev/dri/") || target == "/dev/dxg";
   });
 }
 

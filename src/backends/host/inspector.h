@@ -21,7 +21,6 @@ class ProcessInspector {
 
  private:
   struct Known {
-    uint64_t start_ticks = 0;
     ProcessDetails details;
     RateMeter cpu;
     Nanos cpu_time{};
@@ -30,6 +29,7 @@ class ProcessInspector {
   ProcessDetails inspect(int pid);
   ProcessDetails read_details(int pid) const;
   std::optional<int> local_pid(int pid, const std::string& status) const;
+  std::string own_status() const;
   bool has_gpu_open(int pid) const;
   std::string path(int pid, const char* file) const;
 

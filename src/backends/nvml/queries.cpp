@@ -87,6 +87,18 @@ Reply<double> nvlink_bytes(Round& round, unsigned field_id) {
   return number<Count>(field.value, kib);
 }
 
+// Cards without the sensor say that it is not supported, or give 0.
+Reply<double> memory_temperature(Round& round) {
+  FieldValue field{.field = field_memory_celsius};
+  const Return status = round.api.nvmlDeviceGetFieldValues(round.handle, 1, &field);
+  if (status != Return::success) return tl::unexpected(status);
+  if (field.status != Return::success) return tl::unexpected(field.status);
+  const auto celsius = static_cast<unsigned>(field.value);
+  const bool is_whole =
+      field.value_type == value_type_unsigned || field.value_type == value_type_count;
+  return is_whole && celsius != 0 ? Reply<double>(celsius) : unsupported;
+}
+
 Round::MemoryBytes read_memory(const Api& api, Handle handle) {
   auto memory = ask<Memory>(api.nvmlDeviceGetMemoryInfo_v2, handle);
   if (try_older(memory)) {
@@ -134,6 +146,7 @@ constexpr auto table = std::to_array<Query>({
   {decoder_percent, costly, [](Round& r) { return codec(r, &Api::nvmlDeviceGetDecoderUtilization); }},
   {fan_percent, costly, [](Round& r) { return get(r, &Api::nvmlDeviceGetFanSpeed); }},
   {fan_rpm, costly, fan_speed},
+  {memory_temperature_celsius, costly, memory_temperature},
   {ecc_corrected_errors, costly, [](Round& r) { return ecc_errors(r, ecc_corrected); }},
   {ecc_uncorrected_errors, costly, [](Round& r) { return ecc_errors(r, ecc_uncorrected); }},
   {remapped_rows_corrected, costly, [](Round& r) { return remapped(r, 0); }},

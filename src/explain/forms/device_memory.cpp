@@ -21,7 +21,8 @@ Refined read_process_list(const Fields& fields, Failure& failure) {
   std::string pid;
   std::string size;
   while (RE2::FindAndConsume(&rest, entry, &pid, &size)) {
-    memory.others.push_back({parse_number<int>(pid).value_or(0), parse_size(size).value_or(0)});
+    memory.others.push_back(
+        {parse_number<int>(pid).value_or(0), parse_logged_size(size).value_or(0)});
   }
   std::ranges::stable_sort(memory.others, {}, &Holder::bytes);
   if (!memory.process && memory.live) {
@@ -101,8 +102,8 @@ Refined tpu_largest_region(const Fields& fields, Failure& failure) {
 
 Refined vllm_start_up(const Fields& fields, Failure& failure) {
   MemoryFigures& memory = failure.memory;
-  memory.free = parse_size(fields.text("free_gib") + "GiB");
-  memory.total = parse_size(fields.text("total_gib") + "GiB");
+  memory.free = parse_logged_size(fields.text("free_gib") + "GiB");
+  memory.total = parse_logged_size(fields.text("total_gib") + "GiB");
   if (!memory.free || !memory.total) return std::nullopt;
   const double taken = *memory.total - *memory.free;
   const std::string sum = fmt::format("{} of {} was taken before vLLM started", format_bytes(taken),

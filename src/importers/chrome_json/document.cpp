@@ -158,7 +158,8 @@ class DocumentReader {
     constexpr int64_t patience = 1000;
     while (const auto token = window_.next_token()) {
       if (token == ']') return window_.advance(1);
-      if (taken_ == 0 && (lost_ > patience || is_too_deep_ || has_huge_value_) && !has_events_member_)
+      if (taken_ == 0 && (lost_ > patience || is_too_deep_ || has_huge_value_) &&
+          !has_events_member_)
         return;
       event_offset_ = window_.offset();
       if (const Outcome outcome = parse(true); outcome == Outcome::parsed) {
@@ -225,7 +226,8 @@ class DocumentReader {
     if (lost_ > 0) {
       std::string limit;
       if (is_too_deep_) limit = fmt::format(" Nesting is limited to {} levels.", deepest_nesting);
-      if (has_huge_value_) limit += " An event is limited to " + format_bytes(largest_value_bytes) + ".";
+      if (has_huge_value_)
+        limit += " An event is limited to " + format_bytes(largest_value_bytes) + ".";
       warnings.push_back(fmt::format("{} could not be read, the first at byte {}.{}",
                                      count_of(lost_, "event"), first_lost_offset_, limit));
     }

@@ -4,8 +4,8 @@
 
 #include "base/strings.h"
 #include "base/text.h"
-#include "model/decimal_time.h"
 #include "importers/xla_names.h"
+#include "model/decimal_time.h"
 
 namespace gpuwhy::chrome_json {
 namespace {
@@ -91,7 +91,9 @@ EventImporter::Use EventImporter::take(const RawEvent& event) {
 
 EventImporter::Use EventImporter::take_timed(const RawEvent& event, char phase, Nanos time,
                                              Nanos end) {
-  const auto name = [&](char scope = 0) { return builder_.name(event.name, event.category, scope); };
+  const auto name = [&](char scope = 0) {
+    return builder_.name(event.name, event.category, scope);
+  };
   switch (phase) {
     case 'X':
     case 'B': {
@@ -172,7 +174,8 @@ void EventImporter::take_metadata(const RawEvent& event) {
         integer_argument(event, "sort_index");
   } else {
     for (const auto& [name, value] : event.arguments)
-      trace_.facts.push_back({valid_utf8(event.name) + " " + valid_utf8(name), valid_utf8(value.text)});
+      trace_.facts.push_back(
+          {valid_utf8(event.name) + " " + valid_utf8(name), valid_utf8(value.text)});
   }
 }
 

@@ -35,7 +35,8 @@ void read_device_models(const json::value& devices, Trace& trace) {
 
 void take_fact(std::string_view key, const Argument& value, Trace& trace) {
   if (key == "baseTimeNanoseconds") {
-    if (const auto base = parse_picos(value.text, nanosecond_digits)) trace.unix_base = to_nanos(*base);
+    if (const auto base = parse_picos(value.text, nanosecond_digits))
+      trace.unix_base = to_nanos(*base);
     return;
   }
   if (key == "host_name") trace.hostname = valid_utf8(value.text);
@@ -45,7 +46,8 @@ void take_fact(std::string_view key, const Argument& value, Trace& trace) {
     const int64_t* rank = member(info, "rank").if_int64();
     if (rank != nullptr && *rank >= 0 && *rank <= INT32_MAX) trace.rank = static_cast<int>(*rank);
   }
-  trace.facts.push_back({valid_utf8(key), valid_utf8(value.text), value.kind != ArgumentKind::text});
+  trace.facts.push_back(
+      {valid_utf8(key), valid_utf8(value.text), value.kind != ArgumentKind::text});
 }
 
 void assume_epoch_if_plausible(Trace& trace) {

@@ -54,12 +54,13 @@ void for_each_run(std::span<FlowEvent> flows, Group group, const Visit& visit) {
 
 void bind_flows(std::vector<FlowEvent> flows, Trace& trace) {
   if (flows.empty()) return;
-  std::ranges::sort(flows, {}, [](const FlowEvent& flow) { return std::pair(flow.track, flow.time); });
+  std::ranges::sort(flows, {},
+                    [](const FlowEvent& flow) { return std::pair(flow.track, flow.time); });
   for_each_run(flows, &FlowEvent::track, [&](std::span<FlowEvent> own) {
     find_slices(own, trace, trace.tracks[own.front().track]);
   });
-  trace.loose_flow_ends += static_cast<int64_t>(
-      std::erase_if(flows, [](const FlowEvent& flow) { return !flow.slice; }));
+  trace.loose_flow_ends +=
+      static_cast<int64_t>(std::erase_if(flows, [](const FlowEvent& flow) { return !flow.slice; }));
 
   std::ranges::sort(flows, {}, [](const FlowEvent& flow) {
     return std::tuple(flow.key, flow.time, flow.phase != 's', flow.phase == 'f');

@@ -59,8 +59,9 @@ size_t mend_string(std::string_view text, Place place, ByteBuffer& out) {
 size_t mend_word(std::string_view text, ByteBuffer& out) {
   const std::string_view word = text.substr(0, text.find_first_of(",:{}[]\" \t\r\n", 1));
   const std::string_view bare = word.substr(word[0] == '-' || word[0] == '+' ? 1 : 0);
-  const bool is_not_finite = std::ranges::any_of(
-      std::array{"inf", "Inf", "nan", "NaN"}, [&](const char* one) { return bare.starts_with(one); });
+  const bool is_not_finite =
+      std::ranges::any_of(std::array{"inf", "Inf", "nan", "NaN"},
+                          [&](const char* one) { return bare.starts_with(one); });
   if (is_not_finite) {
     append_json_string(out, word);
   } else {
@@ -95,7 +96,7 @@ Mended mend_value(std::string_view text) {
 }
 
 size_t find_next_event(std::string_view text) {
-  constexpr std::array<std::string_view, 10> event_keys{"ph",  "name", "cat",  "pid", "tid",
+  constexpr std::array<std::string_view, 10> event_keys{"ph", "name", "cat",  "pid", "tid",
                                                         "ts", "dur",  "args", "id",  "bp"};
   for (size_t at = text.find('{', 1); at != npos; at = text.find('{', at + 1)) {
     const size_t before = text.find_last_not_of(" \t\r\n", at - 1);

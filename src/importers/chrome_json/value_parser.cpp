@@ -37,7 +37,8 @@ class Handler {
 
   bool on_object_begin(error_code&) {
     const bool opens_event = is_event_ && nested_depth_ == 0 && depth_ == 0;
-    const bool opens_members = nested_depth_ == 0 && depth_ == 1 && (key_ == "args" || key_ == "id2");
+    const bool opens_members =
+        nested_depth_ == 0 && depth_ == 1 && (key_ == "args" || key_ == "id2");
     if (!opens_event && !opens_members) return open_nested('{');
     in_arguments_ = opens_members && key_ == "args";
     ++depth_;

@@ -1,7 +1,5 @@
 #include "importers/xspace/events.h"
 
-
-
 #include "base/text.h"
 
 namespace gpuwhy::xspace {

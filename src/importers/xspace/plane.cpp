@@ -31,10 +31,11 @@ class PlaneReader {
  private:
   template <class Visit>
   void walk(std::string_view message, const Visit& visit) {
-    is_damaged_ |= !walk_fields(message, [&](uint32_t key, uint64_t number, std::string_view field) {
-      visit(key, number, field);
-      return true;
-    });
+    is_damaged_ |=
+        !walk_fields(message, [&](uint32_t key, uint64_t number, std::string_view field) {
+          visit(key, number, field);
+          return true;
+        });
   }
 
   // Fields come in order, so the events need not be passed over for these.

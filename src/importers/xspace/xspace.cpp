@@ -71,8 +71,8 @@ class XSpaceImporter {
     const std::string& plane_name = trace_.processes[index].name;
     for (const Argument& stat : planes_[index].stats) {
       const std::string& name = trace_.texts[stat.key];
-      std::string value = stat.kind == ArgumentKind::shared_text ? trace_.texts[stat.bits]
-                                                                 : valid_utf8(stat.text);
+      std::string value =
+          stat.kind == ArgumentKind::shared_text ? trace_.texts[stat.bits] : valid_utf8(stat.text);
       if (stat.is_number())
         value = stat.is_integer() ? std::to_string(stat.integer()) : fmt::to_string(stat.number());
       if (name == start_time_stat && is_since_epoch(stat.integer()) &&
@@ -208,9 +208,9 @@ class XSpaceImporter {
   void join_batches(size_t index) {
     TraceTrack& track = trace_.tracks[index];
     std::vector<Batch> batches = std::move(batches_[index]);
-    track.links.reserve(std::accumulate(
-        batches.begin(), batches.end(), size_t{},
-        [](size_t sum, const Batch& batch) { return sum + batch.links.size(); }));
+    track.links.reserve(
+        std::accumulate(batches.begin(), batches.end(), size_t{},
+                        [](size_t sum, const Batch& batch) { return sum + batch.links.size(); }));
     size_t size = 0;
     for (Batch& batch : batches) {
       if (size != batch.first_slice)
@@ -273,7 +273,7 @@ Imported import_xspace(InputStream& input, Trace trace, const ImportOptions& opt
   if (!mapped) return unreadable(mapped.error());
   if (mapped->bytes().size() >= largest_storage_bytes) return unreadable("it is over 1 TiB");
   trace.storage = std::move(*mapped);
-  
+
   XSpaceImporter(trace, options).read();
   return trace;
 }

@@ -41,7 +41,8 @@ Result<> DetailStore::start_next_file() {
     if (!first_lost_) first_lost_ = spills_.front().since;
     spills_.pop_front();
   }
-  const std::string path = folder_ + "/" + format::recent_file_prefix +  std::to_string(++file_number_) + ".pftrace";
+  const std::string path =
+      folder_ + "/" + format::recent_file_prefix + std::to_string(++file_number_) + ".pftrace";
   auto file = perfetto::TraceFile::create(path);
   if (!file) return fail(file.error());
   current_ = std::move(*file);

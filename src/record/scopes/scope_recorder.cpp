@@ -110,7 +110,8 @@ void ScopeRecorder::catch_up(Nanos patience, const std::function<void()>& flush)
   }
 }
 
-void ScopeRecorder::answer_syncs(const std::function<void()>& flush, const std::string& run_folder) {
+void ScopeRecorder::answer_syncs(const std::function<void()>& flush,
+                                 const std::string& run_folder) {
   if (!listener_.owes_answers()) return;
   catch_up(1s, flush);
   flush();

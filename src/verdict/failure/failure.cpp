@@ -16,10 +16,23 @@ Failure from_output(const Run& run) {
   return failure;
 }
 
-const RecordedDevice* by_ordinal(const Scene& scene, int ordinal) {
-  const auto& views = scene.attribution.views;
-  const auto view = std::ranges::find(views, std::optional(ordinal), &CudaView::ordinal);
-  return view == views.end() ? nullptr : &scene.run.devices[view - views.begin()];
+// PyTorch calls AMD's devices cuda too, so that word leaves it to the machine.
+Device::Type runtime_of(const Scene& scene, const Failure& failure) {
+  if (failure.device && failure.device->type() != Device::Type::cuda) return failure.device->type();
+  if (!scene.attribution.used.empty()) return scene.attribution.used.front().view.type;
+  const auto visible = std::ranges::find(scene.attribution.views, true, &DeviceView::maybe_visible);
+  return visible == scene.attribution.views.end() ? Device::Type::cuda : visible->type;
+}
+
+// The run's devices by their ordinals in one runtime, where those are certain.
+std::map<int, const RecordedDevice*> number_devices(const Scene& scene, Device::Type runtime) {
+  std::map<int, const RecordedDevice*> devices;
+  for (size_t i = 0; i < scene.run.devices.size(); ++i) {
+    const DeviceView& view = scene.attribution.views[i];
+    if (view.type != runtime) continue;
+    for (const int ordinal : view.ordinals) devices[ordinal] = &scene.run.devices[i];
+  }
+  return devices;
 }
 
 void join_driver(const Run& run, Failure& failure) {
@@ -43,27 +56,32 @@ std::vector<const RecordedDevice*> suspect_devices(const Scene& scene, const Fai
     return std::ranges::count(used, device) > 0;
   };
 
-  if (failure.device && failure.device->type() != Device::Type::cuda) return {};
+  const Device::Type runtime = runtime_of(scene, failure);
+  const auto& views = scene.attribution.views;
+  if (std::ranges::count(views, runtime, &DeviceView::type) == 0) return {};
+  const auto numbered = number_devices(scene, runtime);
+  const auto by_ordinal = [&](int ordinal) {
+    return numbered.contains(ordinal) ? numbered.at(ordinal) : nullptr;
+  };
   if (failure.device) {
     const int ordinal = failure.device->ordinal();
-    const RecordedDevice* named = by_ordinal(scene, ordinal);
+    const RecordedDevice* named = by_ordinal(ordinal);
     // Ordinal 0 on a GPU that the job never touched means that it chose its GPUs itself. A later
     // ordinal may be one that it failed to enter.
-    const bool chose_itself = !used.empty() && !was_used(by_ordinal(scene, 0));
+    const bool chose_itself = !used.empty() && !was_used(by_ordinal(0));
     if (named != nullptr && !chose_itself) return {named};
     if (used.size() == 1 && ordinal == 0) return used;
     return std::ssize(used) > ordinal ? used : std::vector<const RecordedDevice*>{};
   }
   // A process that finds no room for its context never appears on the device.
-  const auto visible = std::ranges::count_if(scene.attribution.views,
-                                             [](auto view) { return view.ordinal.has_value(); });
+  const auto visible = std::ssize(numbered);
   const RecordedDevice* usual =
-      by_ordinal(scene, visible > 0 ? static_cast<int>(failure.rank.value_or(0) % visible) : 0);
+      by_ordinal(visible > 0 ? static_cast<int>(failure.rank.value_or(0) % visible) : 0);
   if (usual != nullptr &&
-      (used.empty() || (failure.rank && used.size() > 1 && was_used(by_ordinal(scene, 0))))) {
+      (used.empty() || (failure.rank && used.size() > 1 && was_used(by_ordinal(0))))) {
     return {usual};
   }
-  if (usual != nullptr && failure.rank && !was_used(usual) && was_used(by_ordinal(scene, 0)))
+  if (usual != nullptr && failure.rank && !was_used(usual) && was_used(by_ordinal(0)))
     used.push_back(usual);
   return used;
 }

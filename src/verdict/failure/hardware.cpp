@@ -51,7 +51,7 @@ bool join_fault(const Scene& scene, const std::vector<DeviceUse>& uses, Failure&
                    .summary = fault.summary,
                    .evidence = fault.evidence,
                    .suggestions = fault.suggestions};
-    if (use.cuda_ordinal) joined.device = Device(Device::Type::cuda, *use.cuda_ordinal);
+    joined.device = use.view.device();
     if (failure.kind == FailureKind::collective_timeout) {
       joined.summary += " The collective's timeout followed from it.";
       joined.rank.reset();  // it is that of a rank that waited

@@ -10,20 +10,18 @@ namespace {
 
 constexpr uint64_t supply_trouble = throttle::power_brake | throttle::hardware_slowdown;
 
-std::string advice(const Slowdown& slowdown, std::optional<double> limit,
+std::string advice(const DeviceUse& use, const Slowdown& slowdown, std::optional<double> limit,
                    std::optional<double> usual) {
   if ((slowdown.reasons & supply_trouble) != 0) {
     return "The machine's power supply told the GPU to slow down: have the supply and the card's "
            "power cables checked.";
   }
   if (limit && usual && *limit < *usual) {
-    return fmt::format(
-        "The limit is set below the card's default: ask the operator to restore it "
-        "(nvidia-smi -pl {:.0f}).",
-        *usual);
+    return "The limit is set below the card's default: ask the operator to restore it" +
+           use.nvidia_hint(fmt::format("-pl {:.0f}", *usual)) + ".";
   }
-  return "The work asks for more power than the card may draw: raise the limit if it allows "
-         "(nvidia-smi -q -d POWER), or expect this speed.";
+  return "The work asks for more power than the card may draw: raise the limit if it allows" +
+         use.nvidia_hint("-q -d POWER") + ", or expect this speed.";
 }
 
 std::optional<Finding> find(const Run& run, const DeviceUse& use) {
@@ -45,7 +43,7 @@ std::optional<Finding> find(const Run& run, const DeviceUse& use) {
                              use.index(), format_share(loss), format_share(slowdown.share())),
       .evidence = slowdown.evidence(run),
       .suggestions = {
-          advice(slowdown, limit, use[Metric::power_default_limit_watts].last_known())}};
+          advice(use, slowdown, limit, use[Metric::power_default_limit_watts].last_known())}};
   if (const auto watts = slowdown.power_watts.mean(); watts && limit) {
     finding.evidence.push_back(
         fmt::format("it drew {:.0f} W under a limit of {:.0f} W", *watts, *limit));

@@ -21,8 +21,9 @@ std::optional<Finding> find(const Run& run, const DeviceUse& use) {
       .summary = fmt::format("GPU {} was slowed by heat for {} of its working time.", use.index(),
                              format_share(slowdown.share())),
       .evidence = slowdown.evidence(run),
-      .suggestions = {"Have its cooling checked: fans, dust, airflow and the room's temperature.",
-                      "Until then use another GPU, or a lower power limit (nvidia-smi -pl)."}};
+      .suggestions = {
+          "Have its cooling checked: fans, dust, airflow and the room's temperature.",
+          "Until then use another GPU, or a lower power limit" + use.nvidia_hint("-pl") + "."}};
   if (const auto hottest = peak(use[Metric::temperature_celsius], slowdown.span)) {
     finding.evidence.push_back(fmt::format("the temperature reached {:.0f} C", *hottest));
   }

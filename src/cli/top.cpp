@@ -1,0 +1,46 @@
+#include "top/top.h"
+
+#include <csignal>
+
+#include "base/environment.h"
+#include "base/secrets.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "record/job_process.h"
+#include "record/run_folder.h"
+
+namespace gpuwhy::cli {
+namespace {
+
+Result<std::unique_ptr<top::Source>> open_source(const TopArguments& arguments) {
+  if (arguments.run.empty()) {
+    return top::watch_this_machine(
+        {.roots = arguments.sampling.roots, .describe_command = masked_command},
+        arguments.sampling.interval);
+  }
+  // Folders are named for their time, so of several the last is the latest.
+  return find_recordings(arguments.run).and_then([](const auto& found) {
+    return top::play_recording(found.back());
+  });
+}
+
+}  // namespace
+
+int show_top(const TopArguments& arguments) {
+  if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0 ||
+      environment_variable("TERM") == "dumb") {
+    complain("top needs a terminal; status --watch prints to anything");
+    return exit_failed;
+  }
+  const auto ending = open_source(arguments).and_then([&](std::unique_ptr<top::Source> source) {
+    return top::show_until_quit(*source, !arguments.ascii);
+  });
+  if (!ending) {
+    complain(ending.error());
+    return exit_failed;
+  }
+  // At once, since a thread may still be reading.
+  exit_like(*ending == 0 ? JobExit{.exit_code = exit_done} : JobExit{.signal = *ending});
+}
+
+}  // namespace gpuwhy::cli

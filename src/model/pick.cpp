@@ -1,0 +1,139 @@
+#include "model/pick.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "model/throttle.h"
+#include "model/xid.h"
+
+namespace gpuwhy {
+namespace {
+
+// An older one has usually been dealt with by a reset, which leaves no trace.
+constexpr Nanos xid_memory = 1h;
+
+std::string find_fault(const DeviceSnapshot& device, Nanos time) {
+  if (device.state == DeviceState::asleep) return "";
+  if (device.state != DeviceState::ok) return "it is " + std::string(name_of(device.state));
+  const auto value = [&](Metric metric) { return device.readings[metric].value(); };
+  if (value(Metric::ecc_uncorrected_errors) > 0.0) return "it has uncorrected memory errors";
+  if (value(Metric::remapped_rows_failed) > 0.0) return "a row remapping has failed";
+  if (value(Metric::remapped_rows_pending) > 0.0) return "a row remapping waits for a reset";
+  for (const XidCount& xid : device.xids) {
+    if (describe_xid(xid.code).blame == XidClass::hardware && time - xid.last_time < xid_memory)
+      return "it reported " + xid_label(xid.code);
+  }
+  const uint64_t reasons = throttle::bits(value(Metric::throttle_reasons_mask).value_or(0));
+  if ((reasons & (throttle::thermal | throttle::hardware_slowdown | throttle::power_brake)) != 0)
+    return "heat or its power supply is slowing it";
+  return "";
+}
+
+// A desktop's own use does not count. In a container, others' processes may not be listed at all.
+std::string find_use(const DeviceSnapshot& device, const MigInstance* part) {
+  if (device.state == DeviceState::asleep) return "";
+  bool has_desktop = false;
+  for (const GpuProcess& process : device.processes) {
+    if (part != nullptr && process.gpu_instance && process.gpu_instance != part->gpu_instance)
+      continue;
+    has_desktop |= process.type == "graphics";
+    if (process.type != "graphics")
+      return describe_process(process.pid, process.details.name, process.details.user) +
+             " is on it";
+  }
+  const Readings<Metric>& readings = part != nullptr ? part->readings : device.readings;
+  const auto used = readings[Metric::memory_used_bytes].value();
+  const auto total = readings[Metric::memory_total_bytes].value();
+  const auto busy = readings[Metric::gpu_busy_percent].value();
+  const double allowance = has_desktop ? total.value_or(0) / 4 : 512 * mib;
+  if (used > allowance && !device.identity.unified_memory)
+    return format_bytes(*used) + " is in use";
+  if (busy >= (has_desktop ? 50.0 : 10.0)) return fmt::format("it is {:.0f}% busy", *busy);
+  return device.processes_missing && !used ? "whether it is in use cannot be read" : "";
+}
+
+Offer make_offer(const Vendor& vendor, const Snapshot& snapshot, const Slot& slot) {
+  const DeviceSnapshot& device = snapshot.devices[slot.candidate];
+  const DeviceIdentity& identity = device.identity;
+  const MigInstance* part = slot.part ? &device.mig_instances[*slot.part] : nullptr;
+  const std::string& uuid = part != nullptr ? part->uuid : identity.uuid;
+  // Level Zero takes no UUID, and AMD's partitions share theirs.
+  const bool is_named = vendor.type == Device::Type::cuda
+                            ? !uuid.empty()
+                            : part == nullptr && uuid.starts_with("GPU-");
+  const Readings<Metric>& readings = part != nullptr ? part->readings : device.readings;
+  return {.label = fmt::format("GPU {}{}", identity.index,
+                               part != nullptr ? fmt::format(":{}", part->index) : ""),
+          .token = is_named ? uuid : std::to_string(slot.number),
+          .lock_name = uuid.empty() ? identity.pci_address : uuid,
+          .fault = find_fault(device, snapshot.time),
+          .in_use = find_use(device, part),
+          .free_bytes = readings[Metric::memory_free_bytes].value(),
+          .is_integrated = identity.unified_memory};
+}
+
+}  // namespace
+
+Result<std::vector<Offer>> rank_offers(const Vendor& vendor, const Snapshot& snapshot,
+                                       const Environment& environment) {
+  auto [slots, uncertain, all] = visible_slots(vendor, as_candidates(snapshot), environment);
+  if (!uncertain.empty() && slots.size() < all.size()) {
+    return fail(
+        "the cards here are unlike, so the numbers in CUDA_VISIBLE_DEVICES do not say which are "
+        "meant: set CUDA_DEVICE_ORDER=PCI_BUS_ID, or give UUIDs");
+  }
+  std::vector<Offer> offers;
+  for (size_t ordinal = 0; ordinal < slots.size(); ++ordinal) {
+    Slot slot = slots[ordinal];
+    const DeviceSnapshot& device = snapshot.devices[slot.candidate];
+    const bool is_divided = device.identity.mig_enabled && !slot.part;
+    for (size_t i = 0; i < (is_divided ? device.mig_instances.size() : 1); ++i) {
+      if (is_divided) slot.part = i;
+      Offer offer = make_offer(vendor, snapshot, slot);
+      if (uncertain.empty() && i == 0) offer.ordinal = static_cast<int>(ordinal);
+      if (std::ranges::count(offers, offer.lock_name, &Offer::lock_name) == 0)
+        offers.push_back(std::move(offer));
+    }
+  }
+  // Whole gibibytes, so that like cards keep their order.
+  std::ranges::stable_sort(offers, {}, [](const Offer& offer) {
+    return std::tuple(!offer.fault.empty(), offer.is_integrated, !offer.in_use.empty(),
+                      -std::round(offer.free_bytes.value_or(0) / gib));
+  });
+  return offers;
+}
+
+std::string objection_to(const Offer& offer, const PickRequest& request) {
+  if (!offer.fault.empty()) return offer.fault;
+  if (!request.least_free_bytes) return offer.in_use;
+  if (!offer.free_bytes) return "its free memory cannot be read";
+  if (*offer.free_bytes >= *request.least_free_bytes) return "";
+  return "only " + format_bytes(*offer.free_bytes) + " is free";
+}
+
+const Vendor& choose_vendor(const PickRequest& request, const Snapshot& snapshot,
+                            const Environment& environment) {
+  const auto* named = std::ranges::find(vendors, request.vendor, &Vendor::name);
+  if (named != vendors.end()) return *named;
+  // A broken driver or an empty variable must not send a job to the integrated graphics.
+  const auto candidates = as_candidates(snapshot);
+  for (const bool takes_integrated : {false, true}) {
+    for (const Vendor& vendor : vendors) {
+      const bool has_card = std::ranges::any_of(
+          visible_slots(vendor, candidates, environment).all, [&](const Slot& slot) {
+            return takes_integrated || vendor.type == Device::Type::cuda ||
+                   !candidates[slot.candidate].identity.unified_memory;
+          });
+      const bool is_broken = std::ranges::any_of(snapshot.drivers, [&](const DriverInfo& driver) {
+        return driver.vendor == vendor.name && driver.state != DriverState::ok &&
+               driver.state != DriverState::absent;
+      });
+      if (has_card || is_broken) return vendor;
+    }
+  }
+  return vendors.front();
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "render/failure.h"
+#include "render/html/run_charts.h"
+#include "render/verdict.h"
+
+namespace gpuwhy::html {
+namespace {
+
+using Tone = Page::Tone;
+
+void add_verdict(Page& page, const Verdict& verdict) {
+  const bool failed = verdict.exit ? verdict.exit->exit_code != 0 : !verdict.still_running;
+  const Tone mild = verdict.findings.empty() ? Tone::good : Tone::notice;
+  page.headline(failed ? Tone::grave : mild, "The job " + describe_ending(verdict),
+                verdict.start.command);
+  add_failure(page, verdict.failure);
+  add_findings(page, verdict.failure, verdict.findings);
+  if (verdict.findings.empty() && verdict.failure.summary.empty())
+    page.paragraph(failed ? "No known GPU or memory failure, and no findings." : "No findings.");
+  if (verdict.profiles) add_remarks(page, *verdict.profiles);
+  std::vector<std::pair<std::string, std::string>> facts;
+  for (const auto& [label, text] : describe_facts(verdict)) facts.emplace_back(label, text);
+  for (const std::string& note : verdict.notes) facts.emplace_back("Note", note);
+  page.facts(facts);
+}
+
+void add_scopes(Page& page, const Verdict& verdict, const RunDetail& detail) {
+  if (verdict.scopes.empty()) return;
+  page.heading("Scopes");
+  TitledTable table{"",
+                    {{"Share", true},
+                     {"Self", true},
+                     {"Total", true},
+                     {"Longest", true},
+                     {"Count", true},
+                     {"Name"}}};
+  for (const auto& [name, total, share] : verdict.scopes | std::views::take(15)) {
+    table.rows.push_back({{format_share(share)},
+                          {format_duration(total.self)},
+                          {format_duration(total.total)},
+                          {format_duration(total.longest)},
+                          {format_count(total.count)},
+                          {name}});
+  }
+  page.tables({table});
+  for (const auto& [title, step] : {std::pair("A typical step", &detail.typical_step),
+                                    {"The slowest step after the warm-up", &detail.slowest_step}}) {
+    if (*step)
+      page.flame((*step)->flame,
+                 fmt::format("{}: step {} of {}", title, (*step)->number, (*step)->process));
+  }
+}
+
+}  // namespace
+
+void add_failure(Page& page, const Failure& failure) {
+  if (failure.summary.empty()) return;
+  std::vector<std::string> facts = failure.evidence;
+  if (const std::string place = describe_place(failure); !place.empty())
+    facts.insert(facts.begin(), "at " + place);
+  page.card(Tone::grave, "!", name_of(failure.kind), failure.summary, facts, failure.suggestions);
+}
+
+void add_findings(Page& page, const Failure& failure, const std::vector<Finding>& findings) {
+  int number = 0;
+  for (const Finding& finding : findings) {
+    if (is_told_by(failure, finding)) continue;
+    page.card(Tone::notice, std::to_string(++number), finding.kind, finding.summary,
+              finding.evidence, finding.suggestions);
+  }
+}
+
+std::vector<Mark> finding_marks(const Failure& failure, const std::vector<Finding>& findings,
+                                Nanos start) {
+  std::vector<Mark> marks;
+  for (const Finding& finding : findings) {
+    if (is_told_by(failure, finding)) continue;
+    marks.push_back({{finding.span.begin - start, finding.span.end - start},
+                     std::to_string(marks.size() + 1),
+                     finding.kind});
+  }
+  return marks;
+}
+
+std::string run_page(const Run& run, const Verdict& verdict, const RunDetail& detail) {
+  Page page("gpuwhy: " + shorten(printable(run.start.command), 60),
+            run.start.hostname + ", started " + format_utc(run.start.unix_time));
+  add_verdict(page, verdict);
+  page.heading("Timeline");
+  add_run_charts(page, run, verdict, detail);
+  add_scopes(page, verdict, detail);
+  if (verdict.profiles) add_traces(page, *verdict.profiles, 10, 1);
+  page.heading("The full trace");
+  page.paragraph(
+      verdict.profiles
+          ? "In this folder, run gpuwhy convert . -o all.pftrace, which puts the profiles "
+            "and the recording on one timeline. Open that file at ui.perfetto.dev."
+          : "Open recording.pftrace, from this folder, at ui.perfetto.dev.");
+  return page.finish();
+}
+
+}  // namespace gpuwhy::html

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "model/run_detail.h"
+#include "verdict/verdict.h"
+
+namespace gpuwhy::top {
+
+// A machine at the moment that is shown, and how it came there.
+struct Machine {
+  Snapshot snapshot;
+  std::shared_ptr<const Run> history = std::make_shared<Run>();
+  std::vector<Finding> findings;
+};
+
+struct Recording {
+  std::string ending;  // "exited with status 1 after 4.2 s"
+  Failure failure;
+  std::optional<StepSummary> steps;
+  std::optional<StepFlame> step;  // at or near the moment that is shown
+};
+
+// Everything that there is to show.
+struct Scene {
+  std::vector<Machine> machines{1};
+  std::optional<Recording> recording;
+  bool is_loading = true;
+};
+
+}  // namespace gpuwhy::top

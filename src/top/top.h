@@ -1,0 +1,10 @@
+#pragma once
+
+#include "top/source.h"
+
+namespace gpuwhy::top {
+
+// Until the user quits. Gives the signal that ended it, or 0.
+Result<int> show_until_quit(Source& source, bool may_use_unicode);
+
+}  // namespace gpuwhy::top
