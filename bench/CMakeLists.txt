@@ -1,6 +1,6 @@
-add_executable(simulate_day simulate_day.cpp)
-target_include_directories(simulate_day PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
-target_link_libraries(simulate_day PRIVATE gpuwhy_record)
+add_executable(simulate_job simulate_job.cpp)
+target_include_directories(simulate_job PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
+target_link_libraries(simulate_job PRIVATE gpuwhy_record)
 
 add_executable(scopes scopes.cpp)
 target_link_libraries(scopes PRIVATE gpuwhy::gpuwhy)

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import explain, library, recording, status, top, traces
+from bench import explain, fleet, library, recording, status, top, traces
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -18,6 +18,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "drain": library.drain,
     "python": library.python_scopes,
     "top": top.cost,
+    "serve": fleet.serve,
+    "prometheus": fleet.prometheus,
+    "job": fleet.large_job,
     "xspace": traces.xspace,
     "pytorch": traces.pytorch,
 }

@@ -114,7 +114,7 @@ def relay(folder: Path) -> Iterator[Figure]:
 
 def day(folder: Path) -> Iterator[Figure]:
     recording = folder / "recording.pftrace"
-    subprocess.run([BUILD / "bench/simulate_day", recording, "24"], check=True)
+    subprocess.run([BUILD / "bench/simulate_job", folder, "24", "1"], check=True)
     yield Figure(
         "a day of eight busy GPUs on disk", recording.stat().st_size / 1e6, "MB", at_most=100
     )

@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import perfetto  # noqa: E402
 from tests.support.machine import Machine  # noqa: E402
 from tests.support.paths import SHARED  # noqa: E402
+from tests.support.tmux import Tmux  # noqa: E402
 from tests.support.traces import Traces  # noqa: E402
 
 
@@ -25,6 +26,13 @@ def machine(tmp_path):
 @pytest.fixture
 def driver(machine):
     return machine.driver
+
+
+@pytest.fixture
+def tmux(machine):
+    session = Tmux(machine.options())
+    yield session
+    session.close()
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ def load(run: str | os.PathLike[str]) -> Run:
     """Reads a run's folder or recording, finished or not."""
     path = os.path.abspath(run)
     output = output_of("report", "--json", path)
-    if output.count(b'"schema"') > 1 and not output.startswith(b"{\n"):
+    # Several jobs get a line each, and one job of several runs has nodes.
+    if not output.startswith(b"{\n") or "nodes" in json.loads(output):
         raise ValueError(f"{path} holds several runs: name one")
     return Run(path, json.loads(output))

@@ -110,10 +110,23 @@ Remark remark_on_host(const Analysis& analysis) {
   const Nanos whole = sum_of_self(operations);
   if (whole == 0ns) return {"Nothing that takes time was traced, on the host or on a device."};
   std::vector<std::string> parts;
-  for (size_t i = 0; i < std::min<size_t>(operations.size(), 3); ++i)
+  for (size_t i = 0;
+       i < std::min<size_t>(operations.size(), 3) && (i == 0 || operations[i].self * 100 >= whole);
+       ++i)
     parts.push_back(
         fmt::format("{} ({})", brief(operations[i].name), percent(operations[i].self, whole)));
-  return {"No work on a device was traced. The host's largest costs are " + join(parts, ", ") + ".",
+  const std::string summary =
+      "No work on a device was traced. The host's largest costs are " + join(parts, ", ") + ".";
+  if (!std::ranges::all_of(analysis.traces,
+                           [](const TraceAnalysis& trace) { return trace.warnings.empty(); }))
+    return {summary, "It may be in the part that could not be read."};
+  const auto is_recording = [](const TraceAnalysis& trace) {
+    return trace.format == TraceFormat::recording;
+  };
+  if (std::ranges::all_of(analysis.traces, is_recording))
+    return {summary,
+            "A recording has no kernels. To trace them, put some steps in gpuwhy.profile()."};
+  return {summary,
           "If the job uses a GPU, the profiler did not see it: check its activities, and that "
           "CUPTI or its ROCm counterpart loaded."};
 }

@@ -31,6 +31,13 @@ void add_duration(CLI::App& command, const std::string& flag, Nanos& target, Nan
   command.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
 }
 
+std::function<std::string(const std::string&)> count_up_to(int most) {
+  return [most](const std::string& text) {
+    const auto count = parse_number<int>(text);
+    return count >= 1 && count <= most ? "" : "give a whole number from 1 to " + format_count(most);
+  };
+}
+
 void add_roots(CLI::App& command, Roots& roots) {
   command.add_option("--procfs", roots.procfs, "Read this in place of /proc")
       ->type_name("DIR")
@@ -65,17 +72,15 @@ std::array<CLI::Option*, 3> add_picking(CLI::App& command, PickArguments& argume
           ->type_name("SIZE"),
       command
           .add_option("--vendor", arguments.request.vendor,
-                      "By default, the first that has a GPU here")
-          ->type_name("")
-          ->check(CLI::IsMember({"nvidia", "amd", "intel"})),
+                      "nvidia, amd or intel; by default, the first that is here")
+          ->type_name("NAME")
+          ->check(CLI::Validator(CLI::IsMember({"nvidia", "amd", "intel"})).description("")),
       command.add_flag("--wait", arguments.waits, "Wait until there are enough")};
 }
 
 CLI::Option* add_gpu_count(CLI::App& command, const std::string& flag, size_t& count,
                            const std::string& help) {
-  return command.add_option(flag, count, help)
-      ->type_name("N")
-      ->check(CLI::Validator(CLI::Range(1, 1024)).description(""));
+  return command.add_option(flag, count, help)->type_name("N")->check(count_up_to(1024));
 }
 
 CLI::App* add_pick(CLI::App& app, PickArguments& arguments, Roots& roots) {
@@ -84,13 +89,73 @@ CLI::App* add_pick(CLI::App& app, PickArguments& arguments, Roots& roots) {
   add_picking(*command, arguments);
   command->add_flag("--env", arguments.names_variable, "Print VARIABLE=VALUE, for any vendor");
   add_roots(*command, roots);
-  command->footer("  CUDA_VISIBLE_DEVICES=$(gpuwhy pick -n 2) python train.py");
+  command->footer("  gpus=$(gpuwhy pick -n 2) && CUDA_VISIBLE_DEVICES=$gpus python train.py");
+  return command;
+}
+
+template <class T>
+T or_usage_error(const char* flag, Result<T> parsed) {
+  if (!parsed) throw CLI::ValidationError(flag, parsed.error());
+  return std::move(*parsed);
+}
+
+// Returns the options that name a fleet.
+std::array<CLI::Option*, 2> add_fleet(CLI::App& command, FleetArguments& fleet) {
+  const auto take_servers = [&fleet](const std::string& list) {
+    for (const std::string_view url : split(list, ", \n"))
+      fleet.servers.push_back(or_usage_error("--remote", net::parse_url(url, "9400")));
+    if (fleet.servers.empty()) throw CLI::ValidationError("--remote", "give at least one host");
+  };
+  const auto take_prometheus = [&fleet](const std::string& url) {
+    fleet.prometheus = or_usage_error("--prometheus", net::parse_url(url, "9090"));
+  };
+  CLI::Option* remote = command
+                            .add_option_function<std::string>("--remote", take_servers,
+                                                              "Show machines that run gpuwhy serve")
+                            ->type_name("URL,...");
+  CLI::Option* prometheus =
+      command
+          .add_option_function<std::string>("--prometheus", take_prometheus,
+                                            "Show every machine that this scrapes")
+          ->type_name("URL")
+          ->excludes(remote);
+  command.add_option("--token-file", fleet.token_file, "Send them the bearer token in this file")
+      ->type_name("FILE");
+  return {remote, prometheus};
+}
+
+CLI::App* add_serve(CLI::App& app, ServeArguments& arguments) {
+  CLI::App* command = app.add_subcommand("serve", "Serve metrics to Prometheus");
+  const auto take_address = [&arguments](const std::string& text) {
+    arguments.listen = or_usage_error("--listen", net::parse_address(text, "9400"));
+  };
+  command
+      ->add_option_function<std::string>("--listen", take_address,
+                                         "Where to listen (default 127.0.0.1:9400)")
+      ->type_name("HOST:PORT");
+  command->add_flag("--dcgm", arguments.dcgm, "Add dcgm-exporter's default metrics");
+  command->add_option("--token-file", arguments.token_file, "Demand the bearer token in this file")
+      ->type_name("FILE");
+  command->add_flag("--show-commands", arguments.shows_commands,
+                    "Put processes' command lines in /api/v1/status");
+  command
+      ->add_option("--hostname", arguments.hostname,
+                   "The machine's name, where the kernel gives a pod's")
+      ->type_name("NAME");
+  command
+      ->add_option("--container-logs", arguments.container_logs,
+                   "Name pods from this, in place of /var/log/containers")
+      ->type_name("DIR");
+  add_sampling(*command, arguments.sampling);
   return command;
 }
 
 CLI::App* add_top(CLI::App& app, TopArguments& arguments) {
   CLI::App* command = app.add_subcommand("top", "Watch the GPUs, or play a recording");
+  const auto [remote, prometheus] = add_fleet(*command, arguments.fleet);
   command->add_option("RUN", arguments.run, "A run's folder or recording, finished or not")
+      ->excludes(remote)
+      ->excludes(prometheus)
       ->type_name("");
   command->add_flag("--ascii", arguments.ascii, "Draw without Unicode");
   add_sampling(*command, arguments.sampling);
@@ -106,11 +171,18 @@ CLI::App* add_status(CLI::App& app, StatusArguments& arguments) {
       command->add_flag("--watch", arguments.watch, "Print again at every interval");
   command->add_option("--count", arguments.count, "Stop watching after N samples")
       ->type_name("N")
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->check(count_up_to(INT_MAX))
       ->needs(watch);
   add_sampling(*command, arguments.sampling);
   add_duration(*command, "--timeout", arguments.timeout, 1s,
                "Longest wait for the driver (default 2.5s)");
+  add_fleet(*command, arguments.fleet);
+  command->add_option("--host", arguments.host, "Of those, show only this one, with its devices")
+      ->type_name("NAME");
+  command->callback([&arguments] {
+    if (!arguments.host.empty() && !arguments.fleet.is_given())
+      throw CLI::ValidationError("--host", "it needs --prometheus or --remote");
+  });
   command->add_flag("--list-metrics", arguments.list_metrics, "Describe every metric");
   return command;
 }
@@ -158,6 +230,9 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
                "Say so when steps have stopped for this long (default 180s)");
   command->add_flag("--direct-output", arguments.direct_output,
                     "Leave the job's output untouched and unread");
+  command
+      ->add_option("--job-id", arguments.job_id, "Runs that share this get one verdict from report")
+      ->type_name("ID");
   CLI::Option* gpus = add_gpu_count(*command, "--gpus", arguments.gpus.request.count,
                                     "Pick this many free GPUs, and hold them for the job");
   for (CLI::Option* option : add_picking(*command, arguments.gpus)) option->needs(gpus);
@@ -172,7 +247,9 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
       ->type_name("")
       ->required();
   command->add_flag("--json", arguments.json,
-                    "Print JSON, a line for each run if there are several");
+                    "Print JSON, a line for each job if there are several");
+  command->add_option("--job-id", arguments.job_id, "Report only the job with this id")
+      ->type_name("ID");
   return command;
 }
 
@@ -214,7 +291,7 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
         return format_by_ending(path) ? "" : "it must end in .pftrace, .json or .json.gz";
       });
   add_moment(*command, "--from", arguments.window.from,
-             "Leave out what ended before this, as in 1.5s");
+             "Leave out what ended before this: 1.5s, or @UNIXTIME");
   add_moment(*command, "--to", arguments.window.to, "Leave out what began after this");
   return command;
 }
@@ -230,7 +307,7 @@ CLI::App* add_analyze(CLI::App& app, AnalyzeArguments& arguments) {
       ->excludes(diff);
   command->add_option("--top", arguments.top, "Rows in each ranking (default 10)")
       ->type_name("N")
-      ->check(CLI::Validator(CLI::Range(1, 1'000'000'000)).description(""));
+      ->check(count_up_to(INT_MAX));
   command->callback([&arguments] {
     if (arguments.diff && arguments.traces.size() != 2)
       throw CLI::ValidationError("--diff", "give two traces or folders: BEFORE AFTER");
@@ -276,6 +353,8 @@ int main(int argc, char** argv) {
 
   const CLI::App* explain_command = add_explain(app, explain_arguments);
 
+  ServeArguments serve_arguments;
+  const CLI::App* serve_command = add_serve(app, serve_arguments);
   TopArguments top_arguments;
   const CLI::App* top_command = add_top(app, top_arguments);
   PickArguments pick_arguments;
@@ -306,6 +385,7 @@ int main(int argc, char** argv) {
   if (*run_command) return run(run_arguments);
   if (*report_command) return report(report_arguments);
   if (*explain_command) return explain(explain_arguments);
+  if (*serve_command) return serve_metrics(serve_arguments);
   if (*top_command) return show_top(top_arguments);
   if (*pick_command) return pick(pick_arguments, pick_roots);
   if (*analyze_command) return analyze(analyze_arguments);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "exporters/time_window.h"
 #include "model/pick.h"
+#include "net/address.h"
 
 namespace gpuwhy::cli {
 
@@ -22,7 +23,27 @@ struct SamplingArguments {
   Nanos interval = 500ms;
 };
 
+struct FleetArguments {
+  std::vector<net::Url> servers;
+  std::optional<net::Url> prometheus;
+  std::string token_file;
+
+  bool is_given() const { return !servers.empty() || prometheus; }
+};
+
+struct ServeArguments {
+  SamplingArguments sampling{.interval = 2s};
+  net::Address listen{"127.0.0.1", "9400"};
+  bool dcgm = false;
+  bool shows_commands = false;
+  std::string token_file;
+  std::string container_logs = "/var/log/containers";
+  std::string hostname;
+};
+
 struct StatusArguments {
+  FleetArguments fleet;
+  std::string host;
   SamplingArguments sampling;
   bool json = false;
   bool csv = false;
@@ -42,12 +63,14 @@ struct TopArguments {
   SamplingArguments sampling{.interval = 1s};
   std::string run;
   bool ascii = false;
+  FleetArguments fleet;
 };
 
 struct RunArguments {
   PickArguments gpus{.request = {.count = 0}};
   SamplingArguments sampling;
   std::string output = "gpuwhy-runs";
+  std::string job_id;
   bool direct_output = false;
   uint64_t max_detail_bytes = 256 << 20;
   Nanos hang_notice_after = 3min;
@@ -56,6 +79,7 @@ struct RunArguments {
 
 struct ReportArguments {
   std::vector<std::string> runs;
+  std::string job_id;
   bool json = false;
 };
 
@@ -85,6 +109,7 @@ struct AnalyzeArguments {
 };
 
 int pick(const PickArguments& arguments, const Roots& roots);
+int serve_metrics(const ServeArguments& arguments);
 int show_top(const TopArguments& arguments);
 int analyze(const AnalyzeArguments& arguments);
 int convert(const ConvertArguments& arguments);

@@ -56,7 +56,9 @@ std::string describe_output(const EventCounts& read, const Timeline& timeline) {
   add(written.counter_values, read.counter_values, "counter value");
   if (timeline.flows > 0) parts.push_back(count_of(timeline.flows, "flow"));
   std::string text = join(parts, ", ");
-  if (loose > 0) text += "; " + count_of(loose, "flow end") + " had nothing to join";
+  if (loose > 0)
+    text +=
+        "; the input has " + count_of(loose, "flow end") + " with no other end, so with no arrow";
   if (read.aggregates > 0)
     text += "; " + count_of(read.aggregates, "summed event") +
             " had no time, and only analyze shows those";

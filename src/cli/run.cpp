@@ -22,6 +22,7 @@ RecordOptions record_options(const RunArguments& arguments) {
   };
   return {.command = arguments.command,
           .parent_folder = arguments.output,
+          .job_id = arguments.job_id,
           .interval = arguments.sampling.interval,
           .detail_limit_bytes = arguments.max_detail_bytes,
           .hang_notice_after = arguments.hang_notice_after,

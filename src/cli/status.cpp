@@ -1,11 +1,10 @@
 #include "render/status.h"
 
-#include <thread>
-
-#include "base/environment.h"
 #include "base/secrets.h"
 #include "cli/commands.h"
+#include "cli/fleet.h"
 #include "cli/output.h"
+#include "cli/watch.h"
 #include "sampler/probe.h"
 
 namespace gpuwhy::cli {
@@ -22,31 +21,24 @@ std::string render(const Snapshot& snapshot, const StatusArguments& arguments, b
     }
     return (is_first ? status_csv_header() : "") + status_csv_rows(snapshot);
   }
-  const Style style = Style::of(STDOUT_FILENO);
-  const bool redraws =
-      arguments.watch && isatty(STDOUT_FILENO) != 0 && environment_variable("TERM") != "dumb";
-  const char* separator = is_first ? "" : "\n";
-  return (redraws ? "\x1b[H\x1b[J" : separator) + status_text(snapshot, style);
+  return screen_separator(arguments, is_first) + status_text(snapshot, Style::of(STDOUT_FILENO));
 }
 
 }  // namespace
 
 int status(const StatusArguments& arguments) {
   if (arguments.list_metrics) return print(catalog_markdown()) ? exit_done : exit_failed;
+  if (arguments.fleet.is_given()) return fleet_status(arguments);
   Probe probe({.roots = arguments.sampling.roots,
                .describe_command = masked_command,
                .hang_after = arguments.timeout * 4 / 5});
-  const Nanos interval = arguments.sampling.interval;
-  Snapshot snapshot = probe.sample(Depth::settled, arguments.timeout);
-  Nanos next = now();
-  for (int64_t shown = 1;; ++shown) {
-    if (!print(render(snapshot, arguments, shown == 1))) return exit_failed;
-    if (!arguments.watch || shown == arguments.count) break;
-    next = std::max(next + interval, now());
-    std::this_thread::sleep_for(next - now());
-    snapshot = probe.sample(Depth::routine, patience_for(interval));
-  }
-  return has_fault(snapshot) ? exit_faulty_device : exit_done;
+  return watch(arguments, [&](bool is_first) {
+    const Snapshot snapshot =
+        is_first ? probe.sample(Depth::settled, arguments.timeout)
+                 : probe.sample(Depth::routine, patience_for(arguments.sampling.interval));
+    if (!print(render(snapshot, arguments, is_first))) return exit_failed;
+    return has_fault(snapshot) ? exit_faulty_device : exit_done;
+  });
 }
 
 }  // namespace gpuwhy::cli

@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "base/secrets.h"
 #include "cli/commands.h"
+#include "cli/fleet.h"
 #include "cli/output.h"
 #include "record/job_process.h"
 #include "record/run_folder.h"
@@ -13,6 +14,15 @@ namespace gpuwhy::cli {
 namespace {
 
 Result<std::unique_ptr<top::Source>> open_source(const TopArguments& arguments) {
+  if (arguments.fleet.is_given()) {
+    // Prometheus itself scrapes no more often.
+    const Nanos interval =
+        std::max<Nanos>(arguments.sampling.interval, arguments.fleet.prometheus ? 5s : 0s);
+    return fleet_sources(arguments.fleet, std::max<Nanos>(2 * interval, 2500ms))
+        .map([&](remote::Sources sources) {
+          return top::watch_fleet(std::move(sources), interval);
+        });
+  }
   if (arguments.run.empty()) {
     return top::watch_this_machine(
         {.roots = arguments.sampling.roots, .describe_command = masked_command},

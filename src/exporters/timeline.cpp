@@ -88,7 +88,8 @@ Result<> cut(Timeline& timeline, const TimeWindow& window, Nanos length) {
         Picos{moment->time.count()} - (moment->is_unix_time ? timeline.unix_origin->count() : 0);
     *edge = Nanos(static_cast<int64_t>(std::clamp<Picos>(time, 0, length.count() + 1)));
   }
-  if (span.begin >= span.end)
+  if (span.begin > span.end) return fail("--from is later than --to");
+  if (span.begin == span.end)
     return fail("the window holds nothing: the timeline runs from 0 to " + format_duration(length));
   for (ShownTrace& shown : timeline.traces)
     cut(shown.trace, {span.begin - shown.shift, span.end - shown.shift});

@@ -147,7 +147,9 @@ Imported import_recording(InputStream& input, Trace trace, const ImportOptions& 
     const auto damage = perfetto::read_trace(file.get(), importer);
     if (!damage) return unreadable(damage.error());
     if (!importer.version)
-      return foreign("it is no gpuwhy recording; other Perfetto traces open at ui.perfetto.dev");
+      return foreign(
+          "of Perfetto traces, only those of gpuwhy run can be read; for convert's output, give "
+          "the trace that it was made from");
     if (importer.version > format::version)
       return unreadable("it was recorded by a later gpuwhy: upgrade this one");
     builder->trace.skipped_events += static_cast<int64_t>(damage->bad_packets);

@@ -77,6 +77,7 @@ struct DeviceIdentity {
   bool unified_memory = false;
   bool mig_enabled = false;
   bool hidden_from_runtime = false;  // its readings can be had, but ROCm does not list it
+  std::optional<int> minor_number;   // the N of /dev/nvidiaN
 
   bool operator==(const DeviceIdentity&) const = default;
 };

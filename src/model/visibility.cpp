@@ -95,7 +95,11 @@ Environment gpu_and_job_variables(const std::vector<std::string>& command) {
                            "RANK",
                            "LOCAL_RANK",
                            "WORLD_SIZE",
-                           "OMPI_COMM_WORLD_RANK"}) {
+                           "OMPI_COMM_WORLD_RANK",
+                           "SLURM_STEP_NUM_TASKS",
+                           "MASTER_ADDR",
+                           "MASTER_PORT",
+                           job_id_variable}) {
     if (auto value = environment_variable(name)) variables[name] = *value;
     for (size_t i = 1; starts_with_env && i < command.size() && contains(command[i], "="); ++i) {
       if (const auto value = value_after(command[i], std::string(name) + "="))

@@ -17,6 +17,9 @@ using Environment = std::map<std::string, std::string>;
 // They are ours, unless `command` starts with `env NAME=VALUE`.
 Environment gpu_and_job_variables(const std::vector<std::string>& command = {});
 
+// What `run --job-id` is recorded as.
+inline constexpr const char* job_id_variable = "GPUWHY_JOB_ID";
+
 struct Vendor {
   std::string_view name;
   Device::Type type;

@@ -26,13 +26,15 @@ constexpr size_t detail_batch_bytes = 256 << 10;
 JobStart describe_start(const RecordOptions& options, const StartedJob& job) {
   Snapshot host;
   HostSampler(options.sampler.roots.procfs).sample(host);
+  Environment environment = gpu_and_job_variables(options.command);
+  if (!options.job_id.empty()) environment[job_id_variable] = options.job_id;
   return {.time = job.time,
           .unix_time = job.unix_time,
           .interval = options.interval,
           .hostname = host.hostname,
           .command = shell_line(mask_arguments(options.command)),
           .pid = job.pid,
-          .environment = gpu_and_job_variables(options.command),
+          .environment = std::move(environment),
           .in_pid_namespace = host.in_pid_namespace};
 }
 

@@ -25,6 +25,7 @@ using Conclude = std::function<Conclusion(const Run& run, const std::string& fol
 struct RecordOptions {
   std::vector<std::string> command;
   std::string parent_folder;
+  std::string job_id;
   Nanos interval{};
   size_t detail_limit_bytes = 0;
   Nanos hang_notice_after{};

@@ -73,7 +73,7 @@ TitledTable idle_table(const DeviceAnalysis& device, size_t top) {
   if (const Nanos queued = idle.time(IdleReason::already_launched); queued > 0ns)
     parts.push_back({"(the next work was already launched)", queued});
   std::ranges::stable_sort(parts, std::greater(), &HostActivity::time);
-  for (const auto& [name, time] : parts | std::views::take((top + 1) / 2)) {
+  for (const auto& [name, time] : parts | std::views::take(top)) {
     table.rows.push_back({{fmt::format("{:.1f}%", 100 * share_of(time, device.idle))},
                           {format_duration(time)},
                           {name}});
@@ -87,7 +87,7 @@ TitledTable gaps_table(const DeviceAnalysis& device, size_t top) {
                      figure("Length"),
                      {"The host was mostly in", false, name_width},
                      {"Before", false, name_width}}};
-  for (const IdleGap& gap : device.idleness.longest | std::views::take((top + 1) / 2)) {
+  for (const IdleGap& gap : device.idleness.longest | std::views::take(top)) {
     table.rows.push_back({{fmt::format("{:.6f} s", to_seconds(gap.span.begin))},
                           {format_duration(gap.span.length())},
                           {gap.host.empty() ? "(already launched)" : gap.host.front().name},
@@ -140,8 +140,7 @@ std::vector<TitledTable> trace_tables(const TraceAnalysis& trace, size_t top) {
     tables.push_back(gaps_table(device, top));
   }
   tables.push_back(operations_table("Host operations", trace.host_operations, true, top));
-  tables.push_back(
-      operations_table("Python functions", trace.python_functions, true, (top + 1) / 2));
+  tables.push_back(operations_table("Python functions", trace.python_functions, true, top));
   std::erase_if(tables, [](const TitledTable& table) { return table.rows.empty(); });
   return tables;
 }

@@ -92,10 +92,27 @@ std::string process_place(const DeviceSnapshot& device, const GpuProcess& proces
   return place;
 }
 
+Cell pid_cell(int pid) { return pid > 0 ? Cell{std::to_string(pid)} : unknown_cell(); }
+
 std::string describe_workload(const ProcessDetails& details) {
   if (!details.slurm_job.empty()) return "slurm " + details.slurm_job;
   if (!details.pod.empty()) return "pod " + details.pod.substr(0, 8);
   return details.container.empty() ? "" : "container " + details.container;
+}
+
+Cell device_alert(const DeviceSnapshot& device, Nanos time) {
+  if (device.state != DeviceState::ok)
+    return {std::string(name_of(device.state)),
+            device.state == DeviceState::asleep ? Ink::faint : Ink::red};
+  if (!device.xids.empty() && time - device.xids.back().last_time < 10min)
+    return {"Xid " + std::to_string(device.xids.back().code), Ink::red};
+  const auto mask = device.readings[Metric::throttle_reasons_mask].value();
+  const uint64_t reasons = throttle::bits(mask.value_or(0)) & ~throttle::idle;
+  if ((reasons & throttle::thermal) != 0) return {"too hot", Ink::red};
+  if (reasons == 0) return {device.identity.mig_enabled ? "MIG" : "", Ink::faint};
+  std::string words = throttle::names(reasons).back();
+  std::ranges::replace(words, '_', ' ');
+  return {words, Ink::yellow};
 }
 
 }  // namespace gpuwhy

@@ -16,9 +16,13 @@ Cell bytes_cell(std::optional<double> bytes);
 
 std::string process_place(const DeviceSnapshot& device, const GpuProcess& process);  // 2, or 2:1
 std::string describe_workload(const ProcessDetails& details);  // slurm 4242, or nothing
+Cell pid_cell(int pid);                                        // Prometheus gives none
 Cell command_cell(const ProcessDetails& details);
 
 // Faults, slowdowns and Xids, and what limits its readings.
 std::vector<Cell> device_remarks(const DeviceSnapshot& device, Nanos time);
+
+// Its state if that is not ok; or else a recent Xid, or why its clocks are down. Often nothing.
+Cell device_alert(const DeviceSnapshot& device, Nanos time);
 
 }  // namespace gpuwhy

@@ -12,12 +12,12 @@ std::string row(const Snapshot& snapshot, const DeviceSnapshot& device,
   std::vector<std::string> cells{
       format_utc(snapshot.unix_time),
       csv_text(snapshot.hostname),
-      identity.vendor,
+      csv_text(identity.vendor),
       std::to_string(identity.index),
       instance != nullptr ? std::to_string(instance->index) : "",
       csv_text(instance != nullptr ? instance->uuid : identity.uuid),
       csv_text(instance != nullptr ? instance->name : identity.name),
-      identity.pci_address,
+      csv_text(identity.pci_address),
       std::string(name_of(device.state)),
       device.sample_time ? format_number(to_seconds(snapshot.time - *device.sample_time)) : ""};
   for (const Reading& reading : (instance != nullptr ? instance->readings : device.readings).all) {

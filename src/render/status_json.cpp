@@ -32,7 +32,8 @@ json::value age(Nanos then, Nanos time) {
 
 json::object process_json(const GpuProcess& process) {
   const ProcessDetails& details = process.details;
-  json::object object{{"pid", process.pid}, {"type", process.type}};
+  json::object object{{"pid", process.pid > 0 ? json::value(process.pid) : nullptr},
+                      {"type", process.type}};
   json::object missing;
   add_readings(process.readings, object, missing);
   object.insert({{"visibility", name_of(details.visibility)},

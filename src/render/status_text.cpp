@@ -93,7 +93,7 @@ std::string process_table(const Snapshot& snapshot, const Style& style) {
       Cell command = command_cell(details);
       if (!workload.empty()) command.text.insert(0, "[" + workload + "] ");
       rows.push_back({{process_place(device, process)},
-                      {std::to_string(process.pid)},
+                      pid_cell(process.pid),
                       details.user.empty() ? unknown_cell() : Cell{details.user},
                       bytes_cell(process.readings[TenantMetric::memory_bytes].value()),
                       percent_cell(process.readings[TenantMetric::gpu_busy_percent].value()),

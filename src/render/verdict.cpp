@@ -50,23 +50,6 @@ std::string describe_ending(const Verdict& verdict) {
 
 namespace {
 
-std::string describe_steps(const StepSummary& steps) {
-  std::vector<std::string> facts{fmt::format(
-      "{}{}", steps.count, steps.ranks > 1 ? fmt::format(" on {} ranks", steps.ranks) : "")};
-  if (steps.median && steps.p95)
-    facts.push_back("median " + format_duration(*steps.median) + ", p95 " +
-                    format_duration(*steps.p95));
-  if (steps.trend && std::abs(*steps.trend) >= 0.05) {
-    facts.push_back(format_share(std::abs(*steps.trend)) +
-                    (*steps.trend > 0 ? " longer" : " shorter") + " by the end");
-  }
-  if (steps.input_share) facts.push_back(format_share(*steps.input_share) + " input");
-  if (steps.joules_per_step) facts.push_back(format_energy(*steps.joules_per_step) + " each");
-  if (steps.warm_up_count == 0) return join(facts, ", ");
-  return fmt::format("{}; warm-up: {} in {}", join(facts, ", "), steps.warm_up_count,
-                     format_duration(steps.warm_up_time));
-}
-
 std::string describe_scopes(const std::vector<ScopeCost>& scopes) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < std::min<size_t>(scopes.size(), 4); ++i)
@@ -116,6 +99,23 @@ std::string describe_device_use(const DeviceSummary& device) {
 }
 
 }  // namespace
+
+std::string describe_steps(const StepSummary& steps) {
+  std::vector<std::string> facts{fmt::format(
+      "{}{}", steps.count, steps.ranks > 1 ? fmt::format(" on {} ranks", steps.ranks) : "")};
+  if (steps.median && steps.p95)
+    facts.push_back("median " + format_duration(*steps.median) + ", p95 " +
+                    format_duration(*steps.p95));
+  if (steps.trend && std::abs(*steps.trend) >= 0.05) {
+    facts.push_back(format_share(std::abs(*steps.trend)) +
+                    (*steps.trend > 0 ? " longer" : " shorter") + " by the end");
+  }
+  if (steps.input_share) facts.push_back(format_share(*steps.input_share) + " input");
+  if (steps.joules_per_step) facts.push_back(format_energy(*steps.joules_per_step) + " each");
+  if (steps.warm_up_count == 0) return join(facts, ", ");
+  return fmt::format("{}; warm-up: {} in {}", join(facts, ", "), steps.warm_up_count,
+                     format_duration(steps.warm_up_time));
+}
 
 std::vector<Fact> describe_facts(const Verdict& verdict) {
   std::vector<Fact> facts;

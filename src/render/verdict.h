@@ -17,6 +17,12 @@ inline bool is_told_by(const Failure& failure, const Finding& finding) {
   return failure.summary.starts_with(finding.summary);
 }
 
+// Parts that a job's verdict has too.
+std::string finding_text(const Finding& finding, const Style& style);
+json::object finding_json(const Finding& finding, Nanos start);
+json::value steps_json(const std::optional<StepSummary>& steps);
+std::string describe_steps(const StepSummary& steps);
+
 // Phrases that the text and the page share.
 std::string describe_ending(const Verdict& verdict);  // exited with status 1 after 4.2 s
 struct Fact {

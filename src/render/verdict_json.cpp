@@ -10,19 +10,6 @@ json::value seconds(std::optional<Nanos> duration) {
   return duration ? json::value(to_seconds(*duration)) : nullptr;
 }
 
-json::value steps_json(const std::optional<StepSummary>& steps) {
-  if (!steps) return nullptr;
-  return json::object{{"count", steps->count},
-                      {"ranks", steps->ranks},
-                      {"warm_up_count", steps->warm_up_count},
-                      {"warm_up_seconds", seconds(steps->warm_up_time)},
-                      {"median_seconds", seconds(steps->median)},
-                      {"p95_seconds", seconds(steps->p95)},
-                      {"trend_share", json_number(steps->trend)},
-                      {"input_share", json_number(steps->input_share)},
-                      {"energy_per_step_joules", json_number(steps->joules_per_step)}};
-}
-
 json::object scope_json(const ScopeCost& scope) {
   return {{"name", scope.name},
           {"count", scope.total.count},
@@ -59,18 +46,32 @@ json::object device_json(const DeviceSummary& device) {
           {"energy_from_power_joules", json_number(energy.integrated_joules)}};
 }
 
+}  // namespace
+
+json::value steps_json(const std::optional<StepSummary>& steps) {
+  if (!steps) return nullptr;
+  return json::object{{"count", steps->count},
+                      {"ranks", steps->ranks},
+                      {"warm_up_count", steps->warm_up_count},
+                      {"warm_up_seconds", seconds(steps->warm_up_time)},
+                      {"median_seconds", seconds(steps->median)},
+                      {"p95_seconds", seconds(steps->p95)},
+                      {"trend_share", json_number(steps->trend)},
+                      {"input_share", json_number(steps->input_share)},
+                      {"energy_per_step_joules", json_number(steps->joules_per_step)}};
+}
+
 json::object finding_json(const Finding& finding, Nanos start) {
   return {{"kind", finding.kind},
           {"device_index", json_number(finding.device_index)},
           {"rank", json_number(finding.rank)},
+          {"node", json_text(finding.node)},
           {"from_seconds", seconds(finding.span.begin - start)},
           {"to_seconds", seconds(finding.span.end - start)},
           {"summary", json_text(finding.summary)},
           {"evidence", json_texts(finding.evidence)},
           {"suggestions", json_texts(finding.suggestions)}};
 }
-
-}  // namespace
 
 json::value verdict_json(const Verdict& verdict) {
   const auto& exit = verdict.exit;

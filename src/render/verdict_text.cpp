@@ -7,7 +7,6 @@
 #include "render/verdict.h"
 
 namespace gpuwhy {
-namespace {
 
 std::string finding_text(const Finding& finding, const Style& style) {
   std::string text = "\n  " + style.paint(Ink::yellow, finding.kind) + "\n" +
@@ -18,8 +17,6 @@ std::string finding_text(const Finding& finding, const Style& style) {
   }
   return text;
 }
-
-}  // namespace
 
 std::string verdict_text(const Verdict& verdict, const std::string& folder, const Style& style) {
   const bool failed = verdict.exit && verdict.exit->exit_code != 0;

@@ -39,6 +39,12 @@ void Probe::stop() {
   answer_owed_ = false;
 }
 
+pid_t Probe::abandon() {
+  if (helper_.pid > 0) kill(helper_.pid, SIGKILL);
+  helper_.channel.close();
+  return std::exchange(helper_.pid, -1);
+}
+
 void Probe::restart() {
   stop();
   if (starts_left_ == 0) return;

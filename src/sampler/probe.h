@@ -30,6 +30,11 @@ class Probe {
   // snapshot of the host that says so.
   std::optional<Snapshot> receive(Nanos deadline);
 
+  pid_t pid() const { return helper_.pid; }
+
+  // Kills it without waiting, and returns the PID for the caller to reap.
+  pid_t abandon();
+
   // Both of the above, after waiting out any earlier request.
   Snapshot sample(Depth depth, Nanos patience);
 

@@ -1,7 +1,5 @@
 #include "top/device_plots.h"
 
-#include "base/strings.h"
-#include "model/throttle.h"
 #include "render/device_phrases.h"
 
 namespace gpuwhy::top {
@@ -30,21 +28,6 @@ DevicePlots::DevicePlots(const Machine& machine, const DeviceSnapshot& device) {
   if (memory.share) memory.value_look.ink = ink_for_level(*memory.share, 0.8, 0.95);
   if (const auto celsius = value(temperature_celsius); celsius >= 80.0)
     temperature.ink = temperature.value_look.ink = ink_for_level(*celsius, 80, 87);
-}
-
-Cell device_alert(const DeviceSnapshot& device, Nanos time) {
-  if (device.state != DeviceState::ok)
-    return {std::string(name_of(device.state)),
-            device.state == DeviceState::asleep ? Ink::faint : Ink::red};
-  if (!device.xids.empty() && time - device.xids.back().last_time < 10min)
-    return {"Xid " + std::to_string(device.xids.back().code), Ink::red};
-  const auto mask = device.readings[Metric::throttle_reasons_mask].value();
-  const uint64_t reasons = throttle::bits(mask.value_or(0)) & ~throttle::idle;
-  if ((reasons & throttle::thermal) != 0) return {"too hot", Ink::red};
-  if (reasons == 0) return {device.identity.mig_enabled ? "MIG" : "", Ink::faint};
-  std::string words = throttle::names(reasons).back();
-  std::ranges::replace(words, '_', ' ');
-  return {words, Ink::yellow};
 }
 
 }  // namespace gpuwhy::top

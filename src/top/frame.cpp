@@ -33,7 +33,7 @@ void draw_header(const Frame& frame, Rect line) {
   const auto write = [&](const std::string& text, Look look) {
     x = canvas.write(x, line.y, right - x, text, look);
   };
-  write(" " + snapshot.hostname + " ", bold);
+  write(" " + (snapshot.hostname.empty() ? frame.machine.address : snapshot.hostname) + " ", bold);
   if (frame.scene.recording) return write(" " + run.start.command, plain);
   if (frame.view.is_paused) write(" paused ", {Ink::yellow, true, true});
   for (const DriverInfo& driver : snapshot.drivers) {
@@ -114,8 +114,8 @@ void draw_question(Canvas& canvas, Rect area, const SignalRequest& request) {
 }
 
 int draw_page(const Frame& frame, Rect area) {
-  constexpr std::array pages{draw_overview, draw_device,   draw_processes,
-                             draw_host,     draw_findings, draw_steps};
+  constexpr std::array pages{draw_overview, draw_device, draw_processes, draw_host,
+                             draw_findings, draw_steps,  draw_fleet};
   static_assert(pages.size() == names_of(Page{}).size());
   return (frame.view.shows_help ? draw_help : pages[static_cast<size_t>(frame.view.page)])(frame,
                                                                                            area);

@@ -31,7 +31,8 @@ void add_tenants(Nanos time, Nanos before, const DeviceSnapshot& device, Recorde
   for (const GpuProcess& process : device.processes) {
     if (process.type == "graphics") continue;  // a desktop that idles is no finding
     auto tenant = std::ranges::find_if(recorded.tenants, [&](const Tenant& one) {
-      return one.identity.pid == process.pid && one.stay.end >= before;
+      return one.identity.pid == process.pid && one.identity.user == process.details.user &&
+             one.stay.end >= before;
     });
     if (tenant == recorded.tenants.end())
       tenant = recorded.tenants.insert(

@@ -83,7 +83,8 @@ class Keyboard {
     } else if (key_ == '\t' || key_ == key::back_tab) {
       view_.page = pages[step_round(at, key_ == '\t' ? 1 : -1, pages.size())];
     } else if (key_ == key::enter) {
-      view_.page = view_.page == Page::device ? Page::overview : Page::device;
+      view_.page =
+          view_.page == Page::device || view_.page == Page::fleet ? Page::overview : Page::device;
     } else if (key_ == key::escape) {
       go_back();
     } else {
@@ -98,7 +99,9 @@ class Keyboard {
       view_.selected.reset();
       view_.filter.clear();
     } else {
-      view_.page = Page::overview;
+      view_.page = scene_.is_fleet && (view_.page == Page::overview || view_.page == Page::fleet)
+                       ? Page::fleet
+                       : Page::overview;
     }
   }
 
@@ -106,6 +109,12 @@ class Keyboard {
     if (!is_any(key_, {key::up, key::down, key::page_up, key::page_down})) return false;
     const int by = (is_any(key_, {key::up, key::page_up}) ? -1 : 1) *
                    (is_any(key_, {key::up, key::down}) ? 1 : page_rows);
+    if (view_.page == Page::fleet && !view_.shows_help) {
+      view_.machine = std::clamp<int64_t>(static_cast<int64_t>(view_.machine) + by, 0,
+                                          std::ssize(scene_.machines) - 1);
+      view_.selected.reset();
+      return true;
+    }
     if (!lists_processes()) {
       view_.scroll = std::max(view_.scroll + by, 0);
       return true;

@@ -8,7 +8,12 @@ struct ProcessRow {
   const DeviceSnapshot* device;
   const GpuProcess* process;
 
-  ProcessKey key() const { return {device->identity.index, process->pid, process->gpu_instance}; }
+  // Without a PID, its place in the list must do.
+  ProcessKey key() const {
+    const auto place = static_cast<int>(process - device->processes.data());
+    return {device->identity.index, process->pid > 0 ? process->pid : -place,
+            process->gpu_instance};
+  }
 };
 
 // Filtered and sorted as the view says.

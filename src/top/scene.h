@@ -12,6 +12,8 @@ struct Machine {
   Snapshot snapshot;
   std::shared_ptr<const Run> history = std::make_shared<Run>();
   std::vector<Finding> findings;
+  std::string address;  // of another machine,
+  std::string problem;  // and why it cannot be read
 };
 
 struct Recording {
@@ -26,6 +28,7 @@ struct Scene {
   std::vector<Machine> machines{1};
   std::optional<Recording> recording;
   bool is_loading = true;
+  bool is_fleet = false;
 };
 
 }  // namespace gpuwhy::top

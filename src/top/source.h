@@ -1,5 +1,6 @@
 #pragma once
 
+#include "remote/remote.h"
 #include "sampler/collector.h"
 #include "top/view.h"
 
@@ -22,6 +23,7 @@ class Source {
 };
 
 std::unique_ptr<Source> watch_this_machine(const CollectorOptions& options, Nanos interval);
+std::unique_ptr<Source> watch_fleet(remote::Sources sources, Nanos interval);
 Result<std::unique_ptr<Source>> play_recording(const std::string& path);
 
 }  // namespace gpuwhy::top

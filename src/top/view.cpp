@@ -5,6 +5,7 @@ namespace gpuwhy::top {
 std::vector<Page> pages_of(const Scene& scene) {
   std::vector pages{Page::overview, Page::device, Page::processes, Page::host, Page::findings};
   if (scene.recording) pages.push_back(Page::steps);
+  if (scene.is_fleet) pages.push_back(Page::fleet);
   return pages;
 }
 

@@ -6,9 +6,9 @@
 
 namespace gpuwhy::top {
 
-enum class Page : uint8_t { overview, device, processes, host, findings, steps };
+enum class Page : uint8_t { overview, device, processes, host, findings, steps, fleet };
 constexpr auto names_of(Page) {
-  return std::array{"Overview", "GPU", "Processes", "Host", "Findings", "Steps"};
+  return std::array{"Overview", "GPU", "Processes", "Host", "Findings", "Steps", "Fleet"};
 }
 
 enum class SortKey : uint8_t { gpu, pid, user, memory, busy, cpu, rss, workload, command };

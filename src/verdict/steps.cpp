@@ -109,4 +109,13 @@ std::vector<ScopeCost> costliest_scopes(const Run& run) {
   return costs;
 }
 
+std::map<StepPoint, Nanos> times_of(const StepWindow& window) {
+  std::map<StepPoint, Nanos> times{{{}, window.mean_begin}};
+  for (const Checkpoint& checkpoint : window.checkpoints) {
+    times[{checkpoint.scope, false}] = checkpoint.begin;
+    times[{checkpoint.scope, true}] = checkpoint.end;
+  }
+  return times;
+}
+
 }  // namespace gpuwhy

@@ -49,4 +49,14 @@ struct ScopeCost {
 // By self time.
 std::vector<ScopeCost> costliest_scopes(const Run& run);
 
+// A place in a step: its start, or a scope's begin or end.
+struct StepPoint {
+  std::string scope;
+  bool is_end = false;
+
+  auto operator<=>(const StepPoint&) const = default;
+};
+
+std::map<StepPoint, Nanos> times_of(const StepWindow& window);
+
 }  // namespace gpuwhy

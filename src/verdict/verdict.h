@@ -22,6 +22,7 @@ struct Finding {
   std::string summary;
   std::vector<std::string> evidence;
   std::vector<std::string> suggestions;
+  std::string node;  // in a job of several
 };
 
 // Over the time that the job held the device.

@@ -78,7 +78,7 @@ def test_a_failed_run_has_its_verdict_charts_marks_and_flames(machine, driver, b
 def test_a_day_stays_small_and_keeps_its_spikes(machine, browser):
     (machine.folder / "day").mkdir()
     subprocess.run(
-        [BUILD / "bench/simulate_day", "day/recording.pftrace", "24"],
+        [BUILD / "bench/simulate_job", "day", "24", "1"],
         cwd=machine.folder,
         check=True,
     )

@@ -185,8 +185,8 @@ def test_perfetto_sees_the_readings_the_gaps_and_the_events(machine, driver):
 
 
 def test_perfetto_reads_compressed_segments_whole(machine):
-    recording = machine.folder / "long.pftrace"
-    machine.spawn([BUILD / "bench/simulate_day", recording, "0.1"]).wait()
+    recording = machine.folder / "long/recording.pftrace"
+    machine.spawn([BUILD / "bench/simulate_job", recording.parent, "0.1", "1"]).wait()
     counters = perfetto.counters(recording)
     assert len(counters["job samples"]) == len(counters["GPU 7 energy_joules"]) == 721
     assert recording.stat().st_size < 20 * sum(map(len, counters.values()))

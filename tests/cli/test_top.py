@@ -10,14 +10,6 @@ import pytest
 from tests.support.machine import python
 from tests.support.paths import GPUWHY, ROOT
 from tests.support.processes import wait_for
-from tests.support.tmux import Tmux
-
-
-@pytest.fixture
-def tmux(machine):
-    session = Tmux(machine.options())
-    yield session
-    session.close()
 
 
 def sleeper(machine, *words):

@@ -155,7 +155,7 @@ def test_both_formats_can_be_piped(traces):
         ("t.json", b'{"traceEvents": [{"ph": "X", "na', "cut short"),
         ("t.json", b"[" * 100_000, "nested over 64 levels"),
         ("t.json", b'{"a":' * 100_000, "nested over 64 levels"),
-        ("t.pftrace", field(1, field(8, 5) + field(10, 2)), "no gpuwhy recording"),
+        ("t.pftrace", field(1, field(8, 5) + field(10, 2)), "only those of gpuwhy run"),
         ("t.json.gz", b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 9, "gzip data is damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

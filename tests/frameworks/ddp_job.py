@@ -37,6 +37,9 @@ def main():
             loss = model(batch).square().mean()
             # Stands for a larger model, and keeps two cores enough for two ranks.
             time.sleep(0.12 if FAULT == "slow_rank" and faulty else 0.05)
+            if faulty and step == 30 and FAULT == "node_dies":
+                open("kill-me", "w").close()
+                time.sleep(600)
             if faulty and step == 20 and FAULT == "never_arrives":
                 time.sleep(600)
             if faulty and step == 20 and FAULT == "sigkill":

@@ -1,31 +1,30 @@
 """Real two-rank jobs on loopback, each with one planted fault."""
 
-import socket
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support import perfetto
+from tests.support.machine import kill_all
+from tests.support.paths import GPUWHY
+from tests.support.processes import family, wait_for
+from tests.support.serve import free_port
+
+JOB = Path(__file__).with_name("ddp_job.py")
+CPU_ONLY = {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+
+
+def torchrun(port, *options):
+    address = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    return [sys.executable, "-m", "torch.distributed.run", *address, *options]
 
 
 @pytest.fixture
 def train(machine):
     def train(fault):
-        machine.variables.update(
-            CUDA_VISIBLE_DEVICES="", GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1"
-        )
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        torchrun = [
-            sys.executable,
-            "-m",
-            "torch.distributed.run",
-            "--nproc-per-node=2",
-            "--master-addr=127.0.0.1",
-            f"--master-port={port}",
-        ]
-        done = machine.run(*torchrun, Path(__file__).with_name("ddp_job.py"), fault, timeout=180)
+        machine.variables.update(CPU_ONLY)
+        done = machine.run(*torchrun(free_port(), "--nproc-per-node=2"), JOB, fault, timeout=180)
         print(done.stderr.decode())
         verdict = machine.verdict()
         return verdict, [(finding["kind"], finding["rank"]) for finding in verdict["findings"]]
@@ -73,3 +72,35 @@ def test_sigkill_inside_a_scope(train):
     )
     assert verdict["failure"]["kind"] == "none"
     assert "SIGKILL" in verdict["failure"]["summary"]
+
+
+@pytest.mark.parametrize("fault", ["node_dies", "slow_rank"])
+def test_two_nodes_get_one_verdict(machine, fault):
+    machine.variables.update(CPU_ONLY)
+    port = free_port()
+    nodes = [
+        machine.spawn(
+            [GPUWHY, "run", "--", *torchrun(port, "--nnodes=2", f"--node-rank={node}"), JOB, fault],
+            stdout=None,
+            stderr=None,
+        )
+        for node in range(2)
+    ]
+    if fault == "node_dies":
+        wait_for((machine.folder / "kill-me").exists, 180)
+        kill_all(family(nodes[1].pid))
+    for node in nodes:
+        node.wait(180)
+    job = machine.report()
+    assert (job["job"]["source"], [node["ranks"] for node in job["nodes"]]) == (
+        "torchrun",
+        [[0], [1]],
+    )
+    findings = [(finding["kind"], finding["rank"], finding["node"]) for finding in job["findings"]]
+    second = job["nodes"][1]["name"]
+    if fault == "slow_rank":
+        assert findings == [("straggler", 1, second)]
+    else:
+        assert (job["failure"]["node"], job["failure"]["rank"], findings) == (second, 1, [])
+        assert "simply stops" in job["failure"]["summary"]
+        assert job["nodes"][0]["role"] == "consequence"

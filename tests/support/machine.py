@@ -10,6 +10,7 @@ import sys
 from tests.support.fake_driver import FakeDriver
 from tests.support.paths import BUILD, GPUWHY
 from tests.support.processes import family, wait_for
+from tests.support.serve import Serve
 from tests.support.terminal import Terminal
 
 PIPE = subprocess.PIPE
@@ -47,6 +48,11 @@ class Machine:
             subprocess.Popen(command, start_new_session=True, **self.options(**options))
         )
         return self.started[-1]
+
+    def serve(self, *arguments):
+        serve = Serve(["--interval", "100ms", *arguments], **self.options())
+        self.started.append(serve.process)
+        return serve
 
     def terminal(self, command, **size):
         terminal = Terminal(command, **size, **self.options())

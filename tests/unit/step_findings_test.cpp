@@ -1,7 +1,4 @@
-#include <random>
-
-#include "record/activity_format.h"
-#include "record/scopes/step_tracker.h"
+#include "simulated_training.h"
 #include "verdict_fixture.h"
 
 namespace gpuwhy {
@@ -10,33 +7,14 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-// Ranks that load, compute, meet in an all-reduce, and log.
-class Training : public VerdictFixture {
+class Training : public VerdictFixture, protected SimulatedTraining {
  protected:
-  struct Costs {
-    Nanos input = 1ms, forward = 80ms, all_reduce = 15ms, log = 4ms;
-  };
-
-  int ranks = 4;
-  int steps = 300;
-  bool synchronous = true;
   double gpu_busy = -1;  // no GPU
   Nanos tail = 1s;
-  std::function<void(int rank, int step, Costs&)> costs = [](int, int, Costs&) {};
-  std::function<void(int rank, Progress&)> at_the_end = [](int, Progress&) {};
 
   std::string train() {
-    std::vector<std::vector<perfetto::Event>> events(ranks);
-    const Nanos end = simulate(events) + tail;
-    before_exit = [&](RecordingWriter& writer) {
-      for (auto& own : events) {
-        const perfetto::TrackId track = writer.packets().add_track(0, "summary");
-        for (perfetto::Event& event : own) {
-          event.track = track;
-          writer.packets().event(event);
-        }
-      }
-    };
+    const Nanos end = simulate() + tail;
+    before_exit = [&](RecordingWriter& writer) { write_ranks(writer, 0, ranks); };
     gpu_count = gpu_busy < 0 ? 0 : 1;
     return findings(end - start_time, [&](double, Gpus& gpus) {
       for (Gpu& gpu : gpus) {
@@ -44,51 +22,6 @@ class Training : public VerdictFixture {
         gpu.set(Metric::gpu_busy_percent, gpu_busy);
       }
     });
-  }
-
- private:
-  Nanos simulate(std::vector<std::vector<perfetto::Event>>& events) {
-    static const std::array<std::string, 4> names{"input", "forward", "all_reduce", "log"};
-    std::mt19937 random(1);
-    std::deque<StepTracker> trackers;
-    std::vector<Nanos> clocks;
-    for (int rank = 0; rank < ranks; ++rank) {
-      events[rank].push_back(format::to_event(ProcessIdentity{10 + rank, rank}));
-      trackers.emplace_back([&events, rank](const StepWindow& window) {
-        events[rank].push_back(format::to_event(1, window));
-      });
-      clocks.push_back(start_time + rank * 40ms);
-    }
-    const auto spend = [&](int rank, int part, Nanos time) {
-      const Span span{clocks[rank], clocks[rank] + time * (95 + random() % 11) / 100};
-      trackers[rank].add_scope(names[part], span, part == 0);
-      clocks[rank] = span.end;
-    };
-    for (int step = 0; step < steps; ++step) {
-      std::vector<Costs> all(ranks);
-      for (int rank = 0; rank < ranks; ++rank) {
-        costs(rank, step, all[rank]);
-        trackers[rank].begin(clocks[rank]);
-        spend(rank, 0, all[rank].input);
-        spend(rank, 1, all[rank].forward);
-      }
-      const Nanos meeting = std::ranges::max(clocks);
-      for (int rank = 0; rank < ranks; ++rank) {
-        const Span reduce{clocks[rank],
-                          (synchronous ? meeting : clocks[rank]) + all[rank].all_reduce};
-        trackers[rank].add_scope(names[2], reduce, false);
-        clocks[rank] = reduce.end;
-        spend(rank, 3, all[rank].log);
-        trackers[rank].end(clocks[rank]);
-      }
-    }
-    for (int rank = 0; rank < ranks; ++rank) {
-      trackers[rank].flush();
-      Progress progress{.last_record = clocks[rank], .steps = steps, .last_boundary = clocks[rank]};
-      at_the_end(rank, progress);
-      events[rank].push_back(format::to_event(1, progress));
-    }
-    return std::ranges::max(clocks);
   }
 };
 

@@ -111,6 +111,7 @@ class Device : public DeviceSource {
           fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device);
     }
     identify_from_procfs(driver_.roots, identity);
+    identity.minor_number = read_minor_number(driver_.roots, identity.pci_address);
     identity.unified_memory = is_system_on_chip(identity.name);
   }
 

@@ -29,11 +29,23 @@ std::string kernel_module_version(const Roots& roots) {
   return "";
 }
 
+namespace {
+
+std::string read_information(const Roots& roots, const std::string& pci_address) {
+  return read_small_file(roots.procfs + "/driver/nvidia/gpus/" + pci_address + "/information")
+      .value_or("");
+}
+
+}  // namespace
+
+std::optional<int> read_minor_number(const Roots& roots, const std::string& pci_address) {
+  return parse_number<int>(
+      value_after(read_information(roots, pci_address), "Device Minor:").value_or(""));
+}
+
 void identify_from_procfs(const Roots& roots, DeviceIdentity& identity) {
   if (identity.pci_address.empty() || !identity.uuid.empty()) return;
-  const std::string text =
-      read_small_file(roots.procfs + "/driver/nvidia/gpus/" + identity.pci_address + "/information")
-          .value_or("");
+  const std::string text = read_information(roots, identity.pci_address);
   identity.name = printable(value_after(text, "Model:").value_or(""));
   // A card that no longer answers has question marks for its UUID.
   const std::string_view uuid = value_after(text, "GPU UUID:").value_or("");

@@ -19,4 +19,6 @@ std::string kernel_module_version(const Roots& roots);
 // Fills in the name and UUID of a card that gave no handle. May block.
 void identify_from_procfs(const Roots& roots, DeviceIdentity& identity);
 
+std::optional<int> read_minor_number(const Roots& roots, const std::string& pci_address);
+
 }  // namespace gpuwhy::nvml

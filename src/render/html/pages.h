@@ -2,11 +2,12 @@
 
 #include "model/run_detail.h"
 #include "render/html/page.h"
-#include "verdict/verdict.h"
+#include "verdict/job/job.h"
 
 namespace gpuwhy::html {
 
 std::string run_page(const Run& run, const Verdict& verdict, const RunDetail& detail);
+std::string job_page(const JobVerdict& job);
 std::string trace_page(const Analysis& analysis, size_t top);
 
 // What pages share.

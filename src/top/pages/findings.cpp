@@ -63,6 +63,8 @@ Lines list_alerts(const Frame& frame) {
   const auto& recording = frame.scene.recording;
   const Failure failure = recording && !frame.view.cursor ? recording->failure : Failure{};
   Lines lines;
+  if (!frame.machine.problem.empty())
+    return {{"This host is dead: " + frame.machine.problem, {Ink::red, true}}};
   if (!failure.summary.empty()) lines.emplace_back(failure.summary, Look{Ink::red, true});
   for (const Finding& finding : frame.machine.findings) {
     if (finding.span.begin <= snapshot.time && !is_told_by(failure, finding))
@@ -82,9 +84,9 @@ int draw_findings(const Frame& frame, Rect area) {
     if (!is_told_by(failure, finding))
       writer.add(finding.kind, is_grave(finding) ? Ink::red : Ink::yellow, finding);
   }
-  if (writer.lines.empty()) writer.lines = {{"No findings.", faint}, {}};
   for (const auto& [text, look] : list_troubles(frame.machine.snapshot, true))
     writer.add("", text, look);
+  if (writer.lines.empty()) writer.lines = {{"No findings.", faint}};
   return draw_lines(frame.canvas, area, writer.lines, frame.view.scroll);
 }
 

@@ -11,10 +11,11 @@ int draw_help(const Frame& frame, Rect area) {
   };
   const bool is_recording = frame.scene.recording.has_value();
   lines.emplace_back("Anywhere", bold);
-  add("1-6 Tab", "choose a page; Esc goes back to the first");
+  add("1 2 3 ... Tab", "choose a page; Esc goes back to the first");
   add(is_recording ? "[ ]" : "[ ] Left Right", "choose a GPU; Enter opens it");
   add("+ -", "zoom the charts in and out");
   add("Space", is_recording ? "play or pause" : "pause");
+  if (frame.scene.is_fleet) add("Enter Esc", "open the chosen host; go back to the fleet");
   add("q F10 Ctrl-C", "quit");
   lines.emplace_back("Processes", bold);
   add("Up Down", "select, or scroll; also PgUp and PgDn");
@@ -31,7 +32,7 @@ int draw_help(const Frame& frame, Rect area) {
     add("k F9 T K", "send a signal, after asking; T is TERM, and K is KILL");
   }
   lines.emplace_back("Reading it", bold);
-  add("Busy", "any kernel was running; SM and Tensor say how much of the GPU");
+  add("Busy", "a kernel was running; SM and Tensor say how much of the GPU");
   add(frame.canvas.is_unicode() ? "n/a stale ···" : "n/a stale ...",
       "there is no reading, which is not zero");
   return draw_lines(frame.canvas, area, lines, frame.view.scroll);

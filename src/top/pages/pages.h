@@ -11,6 +11,7 @@ int draw_processes(const Frame& frame, Rect area);
 int draw_host(const Frame& frame, Rect area);
 int draw_findings(const Frame& frame, Rect area);
 int draw_steps(const Frame& frame, Rect area);
+int draw_fleet(const Frame& frame, Rect area);
 int draw_help(const Frame& frame, Rect area);
 
 // One line for each thing that is wrong at the moment that is shown, the worst first.

@@ -14,7 +14,7 @@ Cells cells_of(const ProcessRow& row) {
   const GpuProcess& process = *row.process;
   const ProcessDetails& details = process.details;
   return {Cell{process_place(*row.device, process)},
-          Cell{std::to_string(process.pid)},
+          pid_cell(process.pid),
           details.user.empty() ? unknown_cell() : Cell{details.user},
           bytes_cell(process.readings[TenantMetric::memory_bytes].value()),
           percent_cell(process.readings[TenantMetric::gpu_busy_percent].value()),

@@ -13,23 +13,6 @@
 namespace gpuwhy {
 namespace {
 
-// A place in a step: its start, or a scope's begin or end.
-struct Point {
-  std::string scope;
-  bool is_end = false;
-
-  auto operator<=>(const Point&) const = default;
-};
-
-std::map<Point, Nanos> times_of(const StepWindow& window) {
-  std::map<Point, Nanos> times{{{}, window.mean_begin}};
-  for (const Checkpoint& checkpoint : window.checkpoints) {
-    times[{checkpoint.scope, false}] = checkpoint.begin;
-    times[{checkpoint.scope, true}] = checkpoint.end;
-  }
-  return times;
-}
-
 // Means over the steps, at one point.
 struct Lateness {
   double steps = 0;
@@ -43,13 +26,13 @@ struct Standing {
   double late_steps = 0;
   double early_steps = 0;
   Span span;
-  std::map<Point, Lateness> points;
+  std::map<StepPoint, Lateness> points;
 };
 
 // Compares one window of each rank, all of the same steps.
 void compare(const std::vector<const StepWindow*>& windows, std::vector<Standing>& standings) {
-  std::vector<std::map<Point, Nanos>> times;
-  std::map<Point, std::vector<Nanos>> by_point;
+  std::vector<std::map<StepPoint, Nanos>> times;
+  std::map<StepPoint, std::vector<Nanos>> by_point;
   for (const StepWindow* window : windows) {
     for (const auto& [point, time] : times.emplace_back(times_of(*window)))
       by_point[point].push_back(time);
@@ -99,9 +82,9 @@ std::vector<Standing> compare_all(const std::vector<Stepper>& ranks) {
   return standings;
 }
 
-std::string describe_stretch(const Point& from, const Point& to) {
-  if (to.is_end && from == Point{to.scope, false}) return "in \"" + to.scope + "\"";
-  const auto name = [](const Point& point) {
+std::string describe_stretch(const StepPoint& from, const StepPoint& to) {
+  if (to.is_end && from == StepPoint{to.scope, false}) return "in \"" + to.scope + "\"";
+  const auto name = [](const StepPoint& point) {
     return point.scope.empty()
                ? "the step's boundary"
                : (point.is_end ? "the end of \"" : "the start of \"") + point.scope + "\"";
@@ -114,7 +97,7 @@ std::optional<Finding> judge_rank(const Run& run, const Stepper& rank, const Sta
       standing.early_steps > 0.15 * standing.steps) {
     return std::nullopt;
   }
-  std::vector<std::pair<Point, Lateness>> path;
+  std::vector<std::pair<StepPoint, Lateness>> path;
   for (const auto& [point, sum] : standing.points) {
     if (sum.steps >= 0.9 * standing.steps)
       path.push_back({point, {1, sum.seconds / sum.steps, sum.offset / sum.steps}});

@@ -1,11 +1,13 @@
-// Writes the recording of a simulated job on eight busy GPUs: simulate_day FILE HOURS.
-// Every reading that moves on a real card moves here, at random, each time that it is polled.
+// Writes the recordings of a simulated job, eight busy GPUs a node: simulate_job FOLDER HOURS
+// NODES. Every reading that moves on a real card moves here, at random, each time that it is
+// polled. With several nodes, each GPU has a rank that steps twice a second, and the last rank is
+// slow.
 #include <cmath>
-#include <cstdio>
+#include <filesystem>
 #include <random>
 
 #include "perfetto/trace_file.h"
-#include "simulated_run.h"
+#include "simulated_training.h"
 
 namespace {
 
@@ -50,12 +52,22 @@ Readings<Enum> noisy(Noise& noise, std::initializer_list<Enum> moving) {
   return readings;
 }
 
-}  // namespace
+// Single scopes, which `report` has to pass over.
+void write_detail(perfetto::TraceFile& file, int steps) {
+  for (int rank = 0; rank < 8; ++rank) {
+    perfetto::PacketWriter detail(perfetto::PacketWriter::Content::detail);
+    const perfetto::TrackId track = detail.add_track(0, "main");
+    for (int scope = 0; scope < 5 * steps; ++scope) {
+      const Nanos begin = SimulatedRun::start_time + scope * 100'000'007ns;
+      detail.slice(track, begin, begin + 90ms, "forward");
+      if (scope % 1000 == 999 && !file.append(detail.take())) std::abort();
+    }
+  }
+}
 
-int main(int argc, char** argv) {
-  if (argc != 3) return 2;
-  auto file = perfetto::TraceFile::create(argv[1]).value();
-  SimulatedRun run;
+void write_node(const std::filesystem::path& folder, Nanos length, SimulatedRun& run, int steps) {
+  std::filesystem::create_directories(folder);
+  auto file = perfetto::TraceFile::create(folder / "recording.pftrace").value();
   run.gpu_count = 8;
   Noise cheap;
   Noise costly_at_last_poll;
@@ -70,7 +82,7 @@ int main(int argc, char** argv) {
                                                   JobMetric::read_bytes_per_second}));
   };
   run.play(
-      from_seconds(3600 * std::stod(argv[2])),
+      length,
       [&](double seconds, std::vector<SimulatedRun::Gpu>& gpus) {
         if (std::fmod(seconds, 2) == 0) costly_at_last_poll = costly;
         costly = costly_at_last_poll;
@@ -82,4 +94,30 @@ int main(int argc, char** argv) {
       [&](const std::string& packets) {
         if (!file.append(packets)) std::abort();
       });
+  if (steps > 0) write_detail(file, steps);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 4) return 2;
+  Nanos length = from_seconds(3600 * std::stod(argv[2]));
+  const int nodes = std::stoi(argv[3]);
+  SimulatedTraining training;
+  training.ranks = 8 * nodes;
+  training.steps = nodes > 1 ? static_cast<int>(length / 500ms) : 0;
+  training.costs = [&](int rank, int, SimulatedTraining::Costs& cost) {
+    cost.forward = rank == training.ranks - 1 ? 480ms : 300ms;
+  };
+  if (nodes > 1) length = training.simulate() - SimulatedRun::start_time;
+  for (int node = 0; node < nodes; ++node) {
+    SimulatedRun run;
+    if (nodes > 1) {
+      run.start.hostname = "node" + std::to_string(node);
+      run.start.environment = {{"GPUWHY_JOB_ID", "simulated"}};
+      run.before_exit = [&](RecordingWriter& writer) { training.write_ranks(writer, 8 * node, 8); };
+    }
+    write_node(std::filesystem::path(argv[1]) / (nodes > 1 ? run.start.hostname : ""), length, run,
+               training.steps);
+  }
 }

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+
+namespace gpuwhy::net {
+
+inline constexpr size_t largest_request_bytes = 8192;
+
+struct Request {
+  std::string method;
+  std::string path;  // without the query
+  std::string authorization;
+};
+
+struct Response {
+  int status = 200;
+  std::string body;
+  std::string content_type = "text/plain; charset=utf-8";
+};
+
+// Nothing while it is incomplete, and the refusal if it is too large or malformed.
+tl::expected<std::optional<Request>, Response> parse_request(std::string_view bytes);
+
+// The connection ends after it.
+std::string serialise(const Response& response, bool with_body);
+
+// Nothing while it is incomplete.
+Result<std::optional<Response>> parse_response(std::string_view bytes, bool has_ended);
+
+}  // namespace gpuwhy::net

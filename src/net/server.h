@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "base/fd.h"
+#include "net/address.h"
+#include "net/http.h"
+
+namespace gpuwhy::net {
+
+// Answers one request a connection, on the caller's thread, and never waits for a client.
+class Server {
+ public:
+  using Handler = std::function<Response(const Request&)>;
+
+  static Result<Server> listen_on(const Address& address);
+
+  // With the port that was chosen, if it was 0.
+  const Address& address() const { return address_; }
+
+  // Serves what is ready. Returns by `deadline`, or sooner when one of `also` is readable.
+  void serve(const Handler& handler, const std::vector<int>& also, Nanos deadline);
+
+ private:
+  struct Connection {
+    Fd socket;
+    Nanos deadline{};
+    std::string received;
+    std::string unsent;
+    bool is_answered = false;
+  };
+
+  Server() = default;
+  void accept_new();
+  static bool advance(Connection& connection, const Handler& handler);
+
+  Fd listener_;
+  Address address_;
+  std::list<Connection> connections_;  // the oldest first
+};
+
+}  // namespace gpuwhy::net

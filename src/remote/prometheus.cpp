@@ -1,0 +1,188 @@
+#include <cstring>
+#include <map>
+
+#include "base/json_node.h"
+#include "base/strings.h"
+#include "base/units.h"
+#include "model/prometheus_names.h"
+#include "remote/remote.h"
+#include "remote/times.h"
+
+namespace gpuwhy::remote {
+namespace {
+
+namespace names = prometheus;
+
+// Prometheus goes on giving a series' last value for five minutes.
+constexpr double oldest_scrape_seconds = 150;
+
+// The age of each scrape, and -1 for each target that is down in a job that has gpuwhy in it.
+constexpr const char* ages_query =
+    "max by (instance) (time() - timestamp(gpuwhy_host_info)) or max by (instance) "
+    "((up == 0 and on (job) last_over_time(gpuwhy_host_info[1d])) - 1)";
+constexpr const char* series_query =
+    R"({__name__=~"gpuwhy_.+",__name__!~"gpuwhy_(partition|clock_throttled).*"})";
+
+template <class Enum>
+bool take_reading(const char* prefix, const std::string& name, double value, Nanos time,
+                  Readings<Enum>& readings) {
+  static const auto families = [&] {
+    std::map<std::string, std::pair<size_t, names::Family>> all;
+    for (size_t i = 0; i < catalog<Enum>.size(); ++i) {
+      const names::Family family = names::family_of(prefix, catalog<Enum>[i]);
+      all[family.name] = {i, family};
+    }
+    return all;
+  }();
+  const auto found = families.find(name);
+  if (found == families.end()) return false;
+  readings.all[found->second.first] = {
+      std::round(found->second.second.from_base_unit(value) * 1000) / 1000, time};
+  return true;
+}
+
+class HostBuilder {
+ public:
+  explicit HostBuilder(Nanos time)
+      : snapshot_{.time = time, .unix_time = read_clock(CLOCK_REALTIME)} {}
+
+  void take(JsonNode labels, double value) {
+    const std::string name = labels["__name__"].text();
+    if (name == names::host_info) snapshot_.hostname = labels["hostname"].text();
+    if (name == names::driver_info) take_driver(labels);
+    if (take_reading(names::host_prefix, name, value, snapshot_.time, snapshot_.host)) return;
+    const auto index = parse_number<int>(labels["gpu"].text());
+    if (!index) return;
+    const auto [entry, is_new] = devices_.try_emplace(*index);
+    DeviceSnapshot& device = entry->second;
+    if (is_new) {
+      device = {.identity = {.index = *index}, .processes_missing = std::nullopt};
+      device.readings.all.fill(Missing::unsupported);
+    }
+    if (name.starts_with(names::workload_prefix)) {
+      take_workload(labels, name, value, device);
+    } else if (!take_reading(names::device_prefix, name, value, snapshot_.time, device.readings)) {
+      take_fact(labels, name, value, device);
+    }
+  }
+
+  Snapshot finish(double scrape_age) {
+    for (auto& [index, device] : devices_) {
+      if (device.state != DeviceState::ok)
+        mark_unavailable(device, device.state, "it is " + std::string(name_of(device.state)));
+      if (device.sample_time) device.sample_time = before(*device.sample_time, scrape_age);
+      for (XidCount& xid : device.xids) xid.last_time = before(xid.last_time, scrape_age);
+      std::ranges::sort(device.xids, {}, &XidCount::last_time);
+      snapshot_.devices.push_back(std::move(device));
+    }
+    return std::move(snapshot_);
+  }
+
+ private:
+  void take_driver(JsonNode labels) {
+    DriverInfo driver{labels["vendor"].text(),
+                      from_name<DriverState>(labels["state"].text()).value_or(DriverState::failed),
+                      labels["version"].text()};
+    if (driver.state != DriverState::ok && driver.state != DriverState::asleep)
+      driver.problem =
+          "The " + driver.vendor + " driver's state is " + labels["state"].text() + ".";
+    snapshot_.drivers.push_back(driver);
+  }
+
+  void take_fact(JsonNode labels, const std::string& name, double value,
+                 DeviceSnapshot& device) const {
+    if (name == names::device_info) {
+      device.identity = {labels["vendor"].text(), device.identity.index, labels["uuid"].text(),
+                         labels["model"].text(), labels["pci_address"].text()};
+    } else if (name == names::device_state) {
+      device.state = from_name<DeviceState>(labels["state"].text()).value_or(device.state);
+    } else if (name == names::sample_age) {
+      device.sample_time = before(snapshot_.time, value);
+    } else if (const auto code = parse_number<int>(labels["code"].text())) {
+      auto xid = std::ranges::find(device.xids, *code, &XidCount::code);
+      if (xid == device.xids.end()) xid = device.xids.insert(xid, {*code});
+      if (name == names::xid_count) xid->count = as_count(value);
+      if (name == names::xid_age) xid->last_time = before(snapshot_.time, value);
+    }
+  }
+
+  // Prometheus has no PIDs, so each workload stands as one process.
+  void take_workload(JsonNode labels, const std::string& name, double value,
+                     DeviceSnapshot& device) const {
+    const ProcessDetails details{.visibility = Visibility::visible,
+                                 .user = labels["user"].text(),
+                                 .container = labels["container_id"].text(),
+                                 .pod = labels["pod_uid"].text(),
+                                 .slurm_job = labels["slurm_job"].text()};
+    const auto owner = [](const ProcessDetails& one) {
+      return std::tie(one.user, one.container, one.pod, one.slurm_job);
+    };
+    auto process = std::ranges::find_if(
+        device.processes, [&](const auto& one) { return owner(one.details) == owner(details); });
+    if (process == device.processes.end())
+      process = device.processes.insert(process, {.details = details});
+    take_reading(names::workload_prefix, name, value, snapshot_.time, process->readings);
+    if (name == names::workload_processes)
+      process->details.name =
+          format_count(as_count(value)) + (value == 1 ? " process" : " processes");
+  }
+
+  Snapshot snapshot_;
+  std::map<int, DeviceSnapshot> devices_;
+};
+
+template <class Visit>
+Result<> for_each_series(const Result<std::string>& answer, const Visit& visit) {
+  if (!answer) return fail(answer.error());
+  const boost::json::value parsed = parse_json_or_null(*answer);
+  const JsonNode document(parsed);
+  if (document["status"].text() != "success")
+    return fail("its answer is not that of Prometheus's API");
+  for (const JsonNode series : document["data"]["result"].items()) {
+    const auto pair = series["value"].items();
+    const auto value =
+        pair.size() == 2 ? parse_number<double>(JsonNode(pair[1]).text()) : std::nullopt;
+    if (value && std::isfinite(*value))
+      visit(series["metric"]["instance"].text(), series["metric"], *value);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<HostView>> read_prometheus(
+    const std::function<Result<std::string>(const std::string&)>& query) {
+  std::map<std::string, double> ages;
+  std::map<std::string, HostBuilder> builders;
+  const Nanos time = now();
+  const auto read =
+      for_each_series(query(ages_query), [&](const std::string& instance, JsonNode, double age) {
+        ages[instance] = age;
+      }).and_then([&] {
+        return for_each_series(
+            query(series_query), [&](const std::string& instance, JsonNode labels, double value) {
+              builders.try_emplace(instance, time).first->second.take(labels, value);
+            });
+      });
+  if (!read) return fail(read.error());
+  if (ages.empty()) return fail("it scrapes no gpuwhy serve");
+
+  std::vector<HostView> hosts;
+  for (const auto& [instance, age] : ages) {
+    HostView& host = hosts.emplace_back(HostView{instance});
+    if (age == -1 || !builders.contains(instance)) {
+      host.problem = "Prometheus cannot scrape it";
+    } else if (age > oldest_scrape_seconds) {
+      host.problem =
+          "Prometheus last scraped it " + format_duration(time - before(time, age)) + " ago";
+    } else {
+      host.snapshot = builders.at(instance).finish(age);
+    }
+  }
+  std::ranges::sort(hosts, [](const auto& a, const auto& b) {
+    return strverscmp(a.address.c_str(), b.address.c_str()) < 0;
+  });
+  return hosts;
+}
+
+}  // namespace gpuwhy::remote

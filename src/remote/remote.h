@@ -1,0 +1,56 @@
+#pragma once
+
+#include "base/errand.h"
+#include "model/host_view.h"
+#include "net/address.h"
+
+namespace gpuwhy::remote {
+
+struct Sources {
+  std::vector<net::Url> servers;  // of gpuwhy serve
+  std::optional<net::Url> prometheus;
+  std::string token;
+  Nanos patience = 2500ms;
+};
+
+// Asks each source on a thread of its own, so that one that is dead holds up no other.
+class Fleet {
+ public:
+  explicit Fleet(Sources sources);
+
+  // Those that still owe an answer are not asked again.
+  void ask();
+
+  // Readable when an answer has come.
+  int fd() const { return answered_->fd(); }
+
+  // The hosts of which there is news.
+  std::vector<HostView> take_answers();
+
+  // Every host, in order, after a round that ends by its deadline.
+  std::vector<HostView> ask_and_wait();
+
+  const std::vector<HostView>& hosts() const { return hosts_; }
+
+ private:
+  struct Feed {
+    std::string address;
+    std::function<std::vector<HostView>()> read;
+    Errand<std::vector<HostView>> errand;
+    std::vector<HostView> hosts;
+  };
+
+  Nanos patience_;
+  std::shared_ptr<Doorbell> answered_ = std::make_shared<Doorbell>();
+  std::vector<Feed> feeds_;
+  std::vector<HostView> hosts_;
+};
+
+// From the document of `status --json`.
+Result<Snapshot> read_status(std::string_view text);
+
+// `query` gives the text of Prometheus's answer to some PromQL.
+Result<std::vector<HostView>> read_prometheus(
+    const std::function<Result<std::string>(const std::string&)>& query);
+
+}  // namespace gpuwhy::remote

@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/units.h"
+#include "verdict/job/job.h"
+
+namespace gpuwhy {
+namespace {
+
+// How much a node's end says of itself, the most first.
+enum class Ending : uint8_t { named_cause, stopped, unexplained, reaction };
+
+Ending classify(const Node& node) {
+  const Verdict& verdict = node.verdict;
+  const FailureKind kind = verdict.failure.kind;
+  if (kind == FailureKind::collective_timeout) return Ending::reaction;
+  if (kind != FailureKind::none) return Ending::named_cause;
+  if (node.has_stopped()) return Ending::stopped;
+  const bool was_told_to_end =
+      verdict.exit->signal == SIGTERM || verdict.exit->exit_code == 128 + SIGTERM;
+  return was_told_to_end ? Ending::reaction : Ending::unexplained;
+}
+
+struct End {
+  size_t node;
+  Nanos time;
+  Ending kind;
+};
+
+// A launcher may take a while to tell of its worker's death, by when the peers have noticed. But a
+// node that was killed after the others had given up did not make them.
+End choose_first(const std::vector<End>& ends) {
+  constexpr Nanos launcher_delay = 60s;
+  const auto could_be_cause = [&](const End& end) {
+    const Nanos allowance = end.kind == Ending::stopped ? tolerated_skew : launcher_delay;
+    return end.kind != Ending::reaction && end.time <= ends.front().time + allowance;
+  };
+  const auto first = std::ranges::find_if(ends, could_be_cause);
+  if (first == ends.end()) return ends.front();
+  End chosen = *first;
+  for (const End& end : ends) {
+    if (end.time <= first->time + tolerated_skew && end.kind < chosen.kind) chosen = end;
+  }
+  return chosen;
+}
+
+Failure describe_stop(const JobVerdict& job, const End& first, size_t stopped_together) {
+  const Node& node = job.nodes[first.node];
+  const std::string when = format_duration(node.span.end + node.shift);
+  if (stopped_together == job.nodes.size()) {
+    return {
+        .summary = "Every node's recording stops at about " + when +
+                   ", so the whole job was killed at once.",
+        .suggestions = {"Look for a time limit, a pre-emption, or a loss of the shared storage."}};
+  }
+  return {.summary = fmt::format(
+              "The recording of {} simply stops at {}, with no exit: the node went down, or gpuwhy "
+              "was killed there with the job.",
+              node.name, when),
+          .suggestions = {fmt::format(
+              "Look at the uptime and the kernel's log of {}, and at the scheduler's record of it.",
+              node.verdict.start.hostname)}};
+}
+
+Failure describe(const JobVerdict& job, const End& first) {
+  const Node& node = job.nodes[first.node];
+  Failure failure = node.verdict.failure;
+  if (failure.summary.empty()) {
+    const JobExit& exit = *node.verdict.exit;
+    failure.summary =
+        exit.signal ? fmt::format("It was killed by signal {}.", *exit.signal)
+                    : fmt::format("It exited with status {}, with no failure that gpuwhy knows.",
+                                  exit.exit_code.value_or(1));
+    failure.suggestions = {"Read that node's own output."};
+  }
+  const char* lead = first.kind == Ending::reaction
+                         ? "No node tells of a failure of its own. The first to give up was"
+                         : "The first to fail was";
+  failure.summary = fmt::format("{} {}, at {}. {}", lead, node.name, format_duration(first.time),
+                                failure.summary);
+  return failure;
+}
+
+}  // namespace
+
+void find_first_failure(JobVerdict& job) {
+  std::vector<End> ends;
+  for (size_t i = 0; i < job.nodes.size(); ++i) {
+    const Node& node = job.nodes[i];
+    if (node.failure_time) ends.push_back({i, *node.failure_time + node.shift, classify(node)});
+  }
+  if (ends.empty()) return;
+  std::ranges::stable_sort(ends, {}, &End::time);
+  const End first = choose_first(ends);
+  const auto is_alike = [&](const End& end) {
+    return end.kind == first.kind && abs(end.time - first.time) <= tolerated_skew;
+  };
+  const auto together = static_cast<size_t>(std::ranges::count_if(ends, is_alike));
+  job.failure =
+      first.kind == Ending::stopped ? describe_stop(job, first, together) : describe(job, first);
+  if (first.kind == Ending::stopped && together == job.nodes.size()) return;
+
+  job.first_to_fail = first.node;
+  const std::vector<int> ranks = job.nodes[first.node].ranks();
+  if (!job.failure.rank && ranks.size() == 1) job.failure.rank = ranks.front();
+  for (const End& end : ends) {
+    if (end.node != first.node) job.consequences.push_back(end.node);
+  }
+  if (together > 1 && first.kind != Ending::reaction) {
+    job.notes.push_back(
+        fmt::format("{} nodes failed alike within {}, which their clocks cannot put in order.",
+                    together, format_duration(tolerated_skew)));
+  }
+}
+
+}  // namespace gpuwhy

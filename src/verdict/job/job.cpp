@@ -1,0 +1,142 @@
+#include "verdict/job/job.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "base/units.h"
+#include "verdict/findings/findings.h"
+
+namespace gpuwhy {
+namespace {
+
+void name_nodes(std::vector<Node>& nodes) {
+  const auto order = [](const Node& node) {
+    const auto keys = job_keys(node.verdict.start);
+    return node.verdict.start.hostname + " " + keys.front().member + " " + node.folder;
+  };
+  std::ranges::sort(nodes, [&](const Node& a, const Node& b) {
+    return strverscmp(order(a).c_str(), order(b).c_str()) < 0;
+  });
+  std::map<std::string, int> runs;
+  for (const Node& node : nodes) ++runs[node.verdict.start.hostname];
+  std::map<std::string, int> seen;
+  for (Node& node : nodes) {
+    const std::string& host = node.verdict.start.hostname;
+    node.name = runs[host] > 1 ? fmt::format("{}#{}", host, seen[host]++) : host;
+  }
+}
+
+void shift(Progress& progress, Nanos by) {
+  progress.last_record += by;
+  progress.last_boundary += by;
+}
+
+void shift(ProcessActivity& process, Nanos by) {
+  for (auto& [id, thread] : process.threads) {
+    shift(thread.progress, by);
+    if (thread.stall) shift(thread.stall->progress, by);
+    for (StepWindow& window : thread.windows) {
+      window.span = {window.span.begin + by, window.span.end + by};
+      window.mean_begin += by;
+      for (Checkpoint& point : window.checkpoints)
+        point = {point.scope, point.begin + by, point.end + by};
+    }
+  }
+}
+
+// Every rank on one clock, as if one machine had run them all. It takes the nodes' steps.
+Run join_ranks(JobVerdict& job) {
+  Run run{.last_time = job.duration};
+  for (Node& node : job.nodes) {
+    run.still_recording |= node.verdict.still_running;
+    for (ProcessActivity& process : node.processes) {
+      shift(run.processes.emplace_back(std::exchange(process, {process.identity})),
+            node.shift + node.extra_shift_of_steps);
+    }
+  }
+  if (!run.still_recording)
+    run.exit = JobExit{.time = job.duration, .exit_code = job.failure.summary.empty() ? 0 : 1};
+  return run;
+}
+
+void add_findings(JobVerdict& job) {
+  const Run ranks = join_ranks(job);
+  // Once a node has died, that the rest stood still is no news.
+  const bool awaits_a_cause =
+      !job.first_to_fail || job.failure.kind == FailureKind::collective_timeout;
+  if (awaits_a_cause) job.findings = find_hangs(ranks, {});
+  std::ranges::move(find_stragglers(ranks, {}), std::back_inserter(job.findings));
+  for (Finding& finding : job.findings) {
+    for (const Node& node : job.nodes) {
+      if (finding.rank && std::ranges::count(node.ranks(), *finding.rank) > 0)
+        finding.node = node.name;
+    }
+  }
+  for (const Node& node : job.nodes) {
+    for (Finding finding : node.verdict.findings) {
+      const bool is_the_failure = job.first_to_fail && &node == &job.nodes[*job.first_to_fail] &&
+                                  node.verdict.failure.summary.starts_with(finding.summary);
+      if (finding.kind == "hang" || finding.kind == "straggler" || is_the_failure) continue;
+      finding.node = node.name;
+      finding.span = {finding.span.begin + node.shift, finding.span.end + node.shift};
+      job.findings.push_back(std::move(finding));
+    }
+  }
+}
+
+// Several runs on one machine may share a GPU, which draws its power once.
+void add_energy(JobVerdict& job) {
+  std::map<std::pair<std::string, std::string>, std::optional<double>> by_gpu;
+  for (const Node& node : job.nodes) {
+    for (const DeviceSummary& device : node.verdict.devices) {
+      auto& joules = by_gpu[{node.verdict.start.hostname, device.identity.uuid}];
+      joules = std::max(joules, device.energy.joules());
+    }
+  }
+  job.gpus = static_cast<int>(by_gpu.size());
+  for (const auto& [gpu, joules] : by_gpu) {
+    if (joules) job.joules = job.joules.value_or(0) + *joules;
+    job.gpus_without_energy += joules ? 0 : 1;
+  }
+}
+
+void add_steps(JobVerdict& job) {
+  int ranks = 0;
+  for (const Node& node : job.nodes) {
+    const auto& own = node.verdict.steps;
+    if (!own) continue;
+    ranks += own->ranks;
+    if (!job.steps || own->count > job.steps->count) job.steps = own;
+  }
+  if (!job.steps) return;
+  job.steps->ranks = ranks;
+  job.steps->joules_per_step.reset();  // it was one node's
+}
+
+}  // namespace
+
+JobVerdict judge_job(std::vector<Node> nodes) {
+  name_nodes(nodes);
+  JobVerdict job{.key = job_keys(nodes.front().verdict.start).front(), .nodes = std::move(nodes)};
+  align_clocks(job);
+  find_first_failure(job);
+  add_findings(job);
+  add_energy(job);
+  add_steps(job);
+  if (const auto expected = expected_runs(job.nodes.front().verdict.start);
+      expected > std::ssize(job.nodes)) {
+    job.notes.push_back(fmt::format(
+        "Only {} of the job's {} runs are here. One that is missing may have failed first.",
+        job.nodes.size(), *expected));
+  }
+  for (size_t i = 0; i < job.nodes.size(); ++i) {
+    const Node& node = job.nodes[i];
+    if (node.has_stopped() && job.first_to_fail && i != job.first_to_fail)
+      job.notes.push_back(fmt::format("The recording of {} stops at {}, with no exit.", node.name,
+                                      format_duration(node.span.end + node.shift)));
+  }
+  return job;
+}
+
+}  // namespace gpuwhy
