@@ -21,6 +21,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
 # GCC 12 sees overlaps and uninitialised optionals where there are none.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
+
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
 if(GPUWHY_SANITIZE)
   add_compile_options(-g1 -fsanitize=${GPUWHY_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -33,6 +38,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Assets.cmake)
 include(cmake/Layers.cmake)
 add_subdirectory(src)
+add_subdirectory(packaging)
 
 if(GPUWHY_PYTHON)
   add_subdirectory(python)

@@ -1,4 +1,4 @@
-.PHONY: build demo dev test test-frameworks test-install test-sanitizers fuzz lint format bench install clean
+.PHONY: build demo dev test test-frameworks test-install test-sanitizers fuzz lint format bench accuracy dist install clean
 
 PREFIX ?= /usr/local
 VENV := .venv/bin
@@ -6,7 +6,7 @@ VENV := .venv/bin
 build:
 	@scripts/setup build
 	@cmake --preset release --log-level=WARNING >/dev/null
-	cmake --build build --target gpuwhy gpuwhy_shared
+	cmake --build build --target gpuwhy gpuwhy_shared manual
 
 demo:
 	@scripts/setup build python
@@ -28,7 +28,12 @@ test-frameworks: dev
 	@scripts/setup frameworks
 	$(VENV)/pytest tests/frameworks
 
-test-install: dev
+dist:
+	@scripts/setup build python
+	scripts/dist $(PYTHONS)
+
+test-install: PYTHONS = $(shell /usr/bin/python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')
+test-install: dev dist
 	$(VENV)/pytest tests/install
 
 test-sanitizers:
@@ -39,8 +44,8 @@ fuzz:
 	@scripts/setup build python test fuzz
 	scripts/fuzz
 
-lint: dev
-	@scripts/setup lint
+lint:
+	@scripts/setup build python test lint
 	scripts/lint
 
 format:
@@ -51,8 +56,12 @@ bench: dev
 	@scripts/setup frameworks bench
 	$(VENV)/python -m bench $(ONLY)
 
+accuracy: dev
+	@scripts/setup frameworks
+	$(VENV)/python -m bench.accuracy $(ONLY)
+
 install: build
 	cmake --install build --prefix $(PREFIX)
 
 clean:
-	rm -rf build
+		rm -rf build dist

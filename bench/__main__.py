@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import explain, fleet, library, recording, status, top, traces
+from bench import chaos, explain, fleet, library, recording, status, top, traces
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -13,6 +13,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "start": recording.start_delay,
     "relay": recording.relay,
     "day": recording.day,
+    "kills": chaos.kills,
     "explain": explain.scan,
     "scope": library.cpp_scopes,
     "drain": library.drain,

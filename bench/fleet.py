@@ -85,7 +85,7 @@ def prometheus(folder: Path) -> Iterator[Figure]:
     try:
         wait_for(lambda: len(store.query("gpuwhy_host_info")) == hosts, 120, pause=2)
         # The same request and table as each of top's refreshes.
-        command = [GPUWHY, "status", "--prometheus", store.address, "--timeout", "30s"]
+        command = [GPUWHY, "status", "--prometheus", store.address]
         assert subprocess.check_output(command).count(b"\n") > hosts
         seconds = median_seconds([" ".join(command)], runs=5)[0]
         yield Figure(f"a refresh of {hosts:,} hosts of eight GPUs", seconds, "s", at_most=1)

@@ -13,14 +13,6 @@ function(gpuwhy_folder name)
   target_include_directories(gpuwhy_${name} PUBLIC ${include_root})
   target_link_libraries(gpuwhy_${name} PUBLIC ${folder_LINKS})
 
-  # Unoptimised builds spend most of their time on these. clang-tidy cannot read GCC's form of them.
-  if(GPUWHY_SANITIZE AND name STREQUAL "base")
-    target_precompile_headers(gpuwhy_base PRIVATE <algorithm> <chrono> <deque> <functional> <map> <memory>
-                              <mutex> <optional> <set> <string> <thread> <vector> <fmt/core.h> <tl/expected.hpp>)
-  elseif(GPUWHY_SANITIZE)
-    target_precompile_headers(gpuwhy_${name} REUSE_FROM gpuwhy_base)
-  endif()
-
   foreach(used IN LISTS folder_USES)
     get_target_property(used_layer gpuwhy_${used} GPUWHY_LAYER)
     if(NOT used_layer LESS folder_LAYER)

@@ -20,6 +20,14 @@ gpuwhy_folder(serve LAYER 6 USES sampler render net)
 gpuwhy_folder(top LAYER 6 USES record render remote LINKS ${CURSES_LIBRARY} ${TERMINFO_LIBRARY})
 gpuwhy_folder(cli LAYER 7 USES top serve importers exporters analysis LINKS CLI11::CLI11)
 
+# These spend their time waiting or run once, so size counts for more than speed.
+foreach(folder backends cli net pjrt remote render)
+  target_compile_options(gpuwhy_${folder} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
+# The shared libraries take only those of their files that need neither RE2 nor zlib.
+set_target_properties(gpuwhy_base gpuwhy_explain PROPERTIES UNITY_BUILD OFF)
+
 gpuwhy_embed_assets(gpuwhy_render)
 target_compile_definitions(gpuwhy_base PUBLIC GPUWHY_VERSION="${PROJECT_VERSION}")
 target_include_directories(gpuwhy_base PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -30,6 +38,7 @@ endif()
 add_executable(gpuwhy main.cpp)
 target_link_libraries(gpuwhy PRIVATE gpuwhy_cli)
 target_link_options(gpuwhy PRIVATE ${static_runtime})
+
 set_target_properties(gpuwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # Shared, so that a program and its plug-ins have one set of rings and subscribers. It must never

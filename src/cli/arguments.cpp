@@ -315,6 +315,20 @@ CLI::App* add_analyze(CLI::App& app, AnalyzeArguments& arguments) {
   return command;
 }
 
+// An option is its name, its value and one sentence. packaging/manual.py reads this form.
+class Help : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_expected_min() > 0 && option->nonpositional() ? " " + option->get_type_name()
+                                                                     : "";
+  }
+
+  std::string make_usage(const CLI::App* command, std::string name) const override {
+    std::string usage = Formatter::make_usage(command, std::move(name));
+    return command->get_name() == "run" ? usage.insert(usage.size() - 1, " -- CMD...") : usage;
+  }
+};
+
 // The job's words never pass through the parser. They start after "--", or at the first word that
 // is neither an option nor its value.
 std::vector<std::string> take_job(const CLI::App& run_command, std::vector<std::string>& words) {
@@ -341,6 +355,7 @@ int main(int argc, char** argv) {
   allow_helper_titles(argc, argv);
 
   CLI::App app("What are my GPUs doing, and why did this job die or crawl?", "gpuwhy");
+  app.formatter(std::make_shared<Help>());
   app.set_version_flag("--version", "gpuwhy " GPUWHY_VERSION);
   app.require_subcommand(0, 1);
   StatusArguments status_arguments;

@@ -9,6 +9,9 @@
 namespace gpuwhy::cli {
 namespace {
 
+// Every reading of a thousand hosts takes it several seconds.
+constexpr Nanos prometheus_patience = 30s;
+
 std::string render(const std::vector<HostView>& hosts, const StatusArguments& arguments,
                    bool is_first) {
   if (arguments.json)
@@ -32,7 +35,9 @@ std::string render(const std::vector<HostView>& hosts, const StatusArguments& ar
 
 Result<remote::Sources> fleet_sources(const FleetArguments& arguments, Nanos patience) {
   return net::read_token(arguments.token_file).map([&](std::string token) {
-    return remote::Sources{arguments.servers, arguments.prometheus, std::move(token), patience};
+    return remote::Sources{
+        arguments.servers, arguments.prometheus, std::move(token),
+        arguments.prometheus ? std::max(patience, prometheus_patience) : patience};
   });
 }
 
@@ -44,7 +49,8 @@ int fleet_status(const StatusArguments& arguments) {
   }
   remote::Fleet fleet(std::move(*sources));
   return watch(arguments, [&](bool is_first) {
-    std::vector<HostView> hosts = fleet.ask_and_wait();
+    std::vector<HostView> hosts = fleet.ask_and_wait(
+        {(arguments.json || arguments.csv) && arguments.host.empty(), arguments.host});
     const auto is_dead = [](const HostView& host) { return !host.snapshot; };
     const bool all_are_dead = std::ranges::all_of(hosts, is_dead);
     if (!arguments.host.empty() && !all_are_dead)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -102,8 +103,13 @@ bool move_to_new_ring(uint32_t capacity) {
   ring::Header* header = map_ring(memory, capacity);
   if (header == nullptr) return false;
   if (own.header == nullptr) own.counts_tsc = tsc_is_steady();
-  new (header) ring::Header{ring::layout_version,    capacity,       writer.id,        gettid(),
-                            own_rank().value_or(-1), own.counts_tsc, state.incarnation};
+  new (header) ring::Header{ring::layout_version,
+                            capacity,
+                            writer.id,
+                            static_cast<int32_t>(syscall(SYS_gettid)),
+                            own_rank().value_or(-1),
+                            own.counts_tsc,
+                            state.incarnation};
   prctl(PR_GET_NAME, header->thread_name.data());
   std::string_view(program_invocation_short_name)
       .copy(header->process_name.data(), header->process_name.size() - 1);

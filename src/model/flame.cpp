@@ -12,16 +12,16 @@ constexpr size_t most_boxes = 2000;
 constexpr size_t most_rows = 12;
 constexpr size_t longest_name = 80;
 
-struct Candidate {
+struct PossibleRow {
   const TraceTrack* track;
   std::vector<const Slice*> slices;
 };
 
-std::vector<Candidate> find_candidates(const Trace& trace, Span span) {
-  std::vector<Candidate> candidates;
+std::vector<PossibleRow> find_candidates(const Trace& trace, Span span) {
+  std::vector<PossibleRow> candidates;
   for (const TraceTrack& track : trace.tracks) {
     if (track.kind == TrackKind::other) continue;
-    Candidate candidate{&track};
+    PossibleRow candidate{&track};
     for (const Slice& slice : track.slices) {
       if (slice.begin >= span.end) break;
       // What encloses the whole span says nothing about it.
@@ -34,7 +34,7 @@ std::vector<Candidate> find_candidates(const Trace& trace, Span span) {
   return candidates;
 }
 
-Flame::Row draw_row(const Trace& trace, const Candidate& candidate, Nanos shortest, size_t room) {
+Flame::Row draw_row(const Trace& trace, const PossibleRow& candidate, Nanos shortest, size_t room) {
   const TraceTrack& track = *candidate.track;
   Flame::Row row{track.is_device() ? trace.processes[track.process].name + " " + track.name
                                    : track.name};
@@ -54,16 +54,16 @@ Flame::Row draw_row(const Trace& trace, const Candidate& candidate, Nanos shorte
 
 Flame flame_of(const Trace& trace, Span span) {
   Flame flame{.span = span};
-  std::vector<Candidate> candidates = find_candidates(trace, span);
-  for (const Candidate& candidate : candidates) flame.left_out += std::ssize(candidate.slices);
+  std::vector<PossibleRow> candidates = find_candidates(trace, span);
+  for (const PossibleRow& candidate : candidates) flame.left_out += std::ssize(candidate.slices);
   std::ranges::stable_sort(candidates, std::greater(),
-                           [](const Candidate& one) { return one.slices.size(); });
+                           [](const PossibleRow& one) { return one.slices.size(); });
   candidates.resize(std::min(candidates.size(), most_rows));
   std::ranges::stable_partition(candidates,
                                 [](const auto& one) { return !one.track->is_device(); });
 
   std::vector<Nanos> lengths;
-  for (const Candidate& candidate : candidates) {
+  for (const PossibleRow& candidate : candidates) {
     for (const Slice* slice : candidate.slices) lengths.push_back(slice->duration());
   }
   Nanos shortest{};
@@ -72,7 +72,7 @@ Flame flame_of(const Trace& trace, Span span) {
     shortest = lengths[most_boxes];
   }
   size_t room = 2 * most_boxes;  // many may be equally long
-  for (const Candidate& candidate : candidates) {
+  for (const PossibleRow& candidate : candidates) {
     Flame::Row row = draw_row(trace, candidate, shortest, room);
     room -= row.boxes.size();
     flame.left_out -= std::ssize(row.boxes);

@@ -15,12 +15,14 @@ std::vector<HostView> ask_server(const net::Url& url, const Sources& sources) {
   return {{address_of(url), std::move(*snapshot)}};
 }
 
-std::vector<HostView> ask_prometheus(const Sources& sources) {
+std::vector<HostView> ask_prometheus(const Sources& sources, const Detail& detail) {
   const net::Url& url = *sources.prometheus;
-  auto hosts = read_prometheus([&](const std::string& query) {
-    return net::get(url, "/api/v1/query?query=" + net::percent_encode(query), sources.token,
-                    sources.patience, 256 << 20);
-  });
+  auto hosts = read_prometheus(
+      [&](const std::string& query) {
+        return net::get(url, "/api/v1/query?query=" + net::percent_encode(query), sources.token,
+                        sources.patience, 256 << 20);
+      },
+      detail);
   if (!hosts)
     return {{address_of(url), std::nullopt, "Prometheus cannot be read: " + hosts.error()}};
   return std::move(*hosts);
@@ -28,20 +30,22 @@ std::vector<HostView> ask_prometheus(const Sources& sources) {
 
 }  // namespace
 
-Fleet::Fleet(Sources sources) : patience_(sources.patience * (sources.prometheus ? 2 : 1)) {
+Fleet::Fleet(Sources sources) : patience_(sources.patience * (sources.prometheus ? 3 : 1)) {
   for (const net::Url& url : sources.servers)
-    feeds_.push_back({address_of(url), [url, sources] { return ask_server(url, sources); }});
-  if (sources.prometheus)
     feeds_.push_back(
-        {address_of(*sources.prometheus), [sources] { return ask_prometheus(sources); }});
+        {address_of(url), [url, sources](const Detail&) { return ask_server(url, sources); }});
+  if (sources.prometheus)
+    feeds_.push_back({address_of(*sources.prometheus),
+                      [sources](const Detail& detail) { return ask_prometheus(sources, detail); }});
   for (Feed& feed : feeds_)
     hosts_.push_back(
         feed.hosts.emplace_back(HostView{feed.address, std::nullopt, "no answer yet"}));
 }
 
-void Fleet::ask() {
+void Fleet::ask(const Detail& detail) {
   for (Feed& feed : feeds_) {
-    if (feed.errand.is_idle()) feed.errand.start(feed.read, answered_);
+    if (feed.errand.is_idle())
+      feed.errand.start([read = feed.read, detail] { return read(detail); }, answered_);
   }
 }
 
@@ -60,8 +64,8 @@ std::vector<HostView> Fleet::take_answers() {
   return news;
 }
 
-std::vector<HostView> Fleet::ask_and_wait() {
-  ask();
+std::vector<HostView> Fleet::ask_and_wait(const Detail& detail) {
+  ask(detail);
   const Nanos deadline = now() + patience_ + 200ms;
   const auto is_owed = [](const Feed& feed) { return !feed.errand.is_idle(); };
   while (std::ranges::any_of(feeds_, is_owed) && wait_readable(fd(), deadline)) take_answers();

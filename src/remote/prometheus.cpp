@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include <cstring>
+#include <future>
 #include <map>
 
 #include "base/json_node.h"
@@ -20,8 +23,19 @@ constexpr double oldest_scrape_seconds = 150;
 constexpr const char* ages_query =
     "max by (instance) (time() - timestamp(gpuwhy_host_info)) or max by (instance) "
     "((up == 0 and on (job) last_over_time(gpuwhy_host_info[1d])) - 1)";
-constexpr const char* series_query =
-    R"({__name__=~"gpuwhy_.+",__name__!~"gpuwhy_(partition|clock_throttled).*"})";
+
+// Prometheus takes as long as it has series to read, so a fleet's rows ask only for what they show.
+constexpr std::array summary_queries{
+    R"q({__name__=~"gpuwhy_(gpu_busy_ratio|memory_used_bytes|memory_total_bytes|power_watts|temperature_celsius)"})q",
+    R"q({__name__=~"gpuwhy_(host_info|driver_info|device_info|workload_processes|xid_errors_total|xid_age_seconds)"})q",
+    R"q({__name__=~"gpuwhy_(ecc_uncorrected_errors_total|remapped_rows_failed|remapped_rows_pending|throttle_reasons_mask)"} > 0)q",
+    R"(gpuwhy_device_state{state!="ok"})"};
+
+// With no instance, of every host.
+std::string detail_query(const std::string& instance) {
+  return R"q({__name__=~"gpuwhy_.+",__name__!~"gpuwhy_(partition|clock_throttled).*")q" +
+         (instance.empty() ? "" : fmt::format(",instance={:?}", instance)) + "}";
+}
 
 template <class Enum>
 bool take_reading(const char* prefix, const std::string& name, double value, Nanos time,
@@ -43,8 +57,11 @@ bool take_reading(const char* prefix, const std::string& name, double value, Nan
 
 class HostBuilder {
  public:
-  explicit HostBuilder(Nanos time)
-      : snapshot_{.time = time, .unix_time = read_clock(CLOCK_REALTIME)} {}
+  // `unlisted` is why a reading is missing if no series gives it.
+  HostBuilder(Nanos time, Missing unlisted)
+      : snapshot_{.time = time, .unix_time = read_clock(CLOCK_REALTIME)}, unlisted_(unlisted) {}
+
+  const std::string& hostname() const { return snapshot_.hostname; }
 
   void take(JsonNode labels, double value) {
     const std::string name = labels["__name__"].text();
@@ -56,8 +73,10 @@ class HostBuilder {
     const auto [entry, is_new] = devices_.try_emplace(*index);
     DeviceSnapshot& device = entry->second;
     if (is_new) {
-      device = {.identity = {.index = *index}, .processes_missing = std::nullopt};
-      device.readings.all.fill(Missing::unsupported);
+      device = {.identity = {.index = *index},
+                .state = DeviceState::ok,
+                .processes_missing = std::nullopt};
+      device.readings.all.fill(unlisted_);
     }
     if (name.starts_with(names::workload_prefix)) {
       take_workload(labels, name, value, device);
@@ -128,6 +147,7 @@ class HostBuilder {
   }
 
   Snapshot snapshot_;
+  Missing unlisted_;
   std::map<int, DeviceSnapshot> devices_;
 };
 
@@ -148,35 +168,60 @@ Result<> for_each_series(const Result<std::string>& answer, const Visit& visit) 
   return {};
 }
 
+using Builders = std::map<std::string, HostBuilder>;
+
+Result<> build(const Result<std::string>& answer, Nanos time, Missing unlisted,
+               Builders& builders) {
+  return for_each_series(answer, [&](const std::string& instance, JsonNode labels, double value) {
+    builders.try_emplace(instance, time, unlisted).first->second.take(labels, value);
+  });
+}
+
+Result<Builders> read_hosts(const Query& query, const Detail& detail, Nanos time) {
+  Builders builders;
+  Result<> read;
+  if (detail.of_every_host) {
+    read = build(query(detail_query("")), time, Missing::unsupported, builders);
+    return read.map([&] { return std::move(builders); });
+  }
+  std::vector<std::future<Result<std::string>>> answers;
+  answers.reserve(summary_queries.size());
+  for (const char* text : summary_queries)
+    answers.push_back(std::async(std::launch::async, query, text));
+  for (auto& answer : answers)
+    read = read ? build(answer.get(), time, Missing::stale, builders) : read;
+  const auto opened = std::ranges::find_if(builders, [&](const auto& host) {
+    return host.first == detail.of_host || host.second.hostname() == detail.of_host;
+  });
+  if (read && !detail.of_host.empty() && opened != builders.end()) {
+    const std::string instance = builders.extract(opened).key();
+    read = build(query(detail_query(instance)), time, Missing::unsupported, builders);
+  }
+  return read.map([&] { return std::move(builders); });
+}
+
 }  // namespace
 
-Result<std::vector<HostView>> read_prometheus(
-    const std::function<Result<std::string>(const std::string&)>& query) {
+Result<std::vector<HostView>> read_prometheus(const Query& query, const Detail& detail) {
   std::map<std::string, double> ages;
-  std::map<std::string, HostBuilder> builders;
   const Nanos time = now();
-  const auto read =
+  auto builders =
       for_each_series(query(ages_query), [&](const std::string& instance, JsonNode, double age) {
         ages[instance] = age;
-      }).and_then([&] {
-        return for_each_series(
-            query(series_query), [&](const std::string& instance, JsonNode labels, double value) {
-              builders.try_emplace(instance, time).first->second.take(labels, value);
-            });
-      });
-  if (!read) return fail(read.error());
+      }).and_then([&] { return read_hosts(query, detail, time); });
+  if (!builders) return fail(builders.error());
   if (ages.empty()) return fail("it scrapes no gpuwhy serve");
 
   std::vector<HostView> hosts;
   for (const auto& [instance, age] : ages) {
     HostView& host = hosts.emplace_back(HostView{instance});
-    if (age == -1 || !builders.contains(instance)) {
+    if (age == -1 || !builders->contains(instance)) {
       host.problem = "Prometheus cannot scrape it";
     } else if (age > oldest_scrape_seconds) {
       host.problem =
           "Prometheus last scraped it " + format_duration(time - before(time, age)) + " ago";
     } else {
-      host.snapshot = builders.at(instance).finish(age);
+      host.snapshot = builders->at(instance).finish(age);
     }
   }
   std::ranges::sort(hosts, [](const auto& a, const auto& b) {

@@ -6,6 +6,12 @@
 
 namespace gpuwhy::remote {
 
+// Of other hosts, Prometheus is asked only for what their summary rows need.
+struct Detail {
+  bool of_every_host = false;
+  std::string of_host;  // its address or name
+};
+
 struct Sources {
   std::vector<net::Url> servers;  // of gpuwhy serve
   std::optional<net::Url> prometheus;
@@ -19,7 +25,7 @@ class Fleet {
   explicit Fleet(Sources sources);
 
   // Those that still owe an answer are not asked again.
-  void ask();
+  void ask(const Detail& detail);
 
   // Readable when an answer has come.
   int fd() const { return answered_->fd(); }
@@ -28,14 +34,14 @@ class Fleet {
   std::vector<HostView> take_answers();
 
   // Every host, in order, after a round that ends by its deadline.
-  std::vector<HostView> ask_and_wait();
+  std::vector<HostView> ask_and_wait(const Detail& detail);
 
   const std::vector<HostView>& hosts() const { return hosts_; }
 
  private:
   struct Feed {
     std::string address;
-    std::function<std::vector<HostView>()> read;
+    std::function<std::vector<HostView>(const Detail&)> read;
     Errand<std::vector<HostView>> errand;
     std::vector<HostView> hosts;
   };
@@ -49,8 +55,8 @@ class Fleet {
 // From the document of `status --json`.
 Result<Snapshot> read_status(std::string_view text);
 
-// `query` gives the text of Prometheus's answer to some PromQL.
-Result<std::vector<HostView>> read_prometheus(
-    const std::function<Result<std::string>(const std::string&)>& query);
+// Gives the text of Prometheus's answer to some PromQL. It is called from several threads at once.
+using Query = std::function<Result<std::string>(const std::string&)>;
+Result<std::vector<HostView>> read_prometheus(const Query& query, const Detail& detail);
 
 }  // namespace gpuwhy::remote

@@ -25,7 +25,7 @@ json::object unfinished_json(const Unfinished& one) {
           {"scopes", json_texts(one.progress.open_scopes)}};
 }
 
-json::object device_json(const DeviceSummary& device) {
+json::object summary_json(const DeviceSummary& device) {
   const Energy& energy = device.energy;
   return {{"vendor", json_text(device.identity.vendor)},
           {"index", device.identity.index},
@@ -97,7 +97,7 @@ json::value verdict_json(const Verdict& verdict) {
                               [&](const Finding& finding) {
                                 return finding_json(finding, verdict.start.time);
                               })},
-      {"devices", json_array(verdict.devices, device_json)},
+      {"devices", json_array(verdict.devices, summary_json)},
       {"steps", steps_json(verdict.steps)},
       {"scopes", json_array(verdict.scopes, scope_json)},
       {"unfinished_scopes", json_array(verdict.unfinished, unfinished_json)},

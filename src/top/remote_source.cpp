@@ -7,7 +7,8 @@ namespace {
 class RemoteSource : public Source {
  public:
   RemoteSource(remote::Sources sources, Nanos interval)
-      : fleet_(std::move(sources)), interval_(interval) {}
+      : interval_(sources.prometheus ? std::max<Nanos>(interval, 5s) : interval),
+        fleet_(std::move(sources)) {}
 
   int fd() const override { return fleet_.fd(); }
   Nanos next_update() const override { return next_request_; }
@@ -15,9 +16,12 @@ class RemoteSource : public Source {
   bool update(Scene& scene, View& view) override {
     const std::vector<HostView> news = fleet_.take_answers();
     for (const HostView& host : news) remember(host);
-    if (now() >= next_request_) {
+    const std::string opened =
+        scene.is_fleet && view.page != Page::fleet ? shown_machine(scene, view).address : "";
+    const bool has_opened = std::exchange(opened_, opened) != opened && !opened.empty();
+    if (now() >= next_request_ || has_opened) {
       next_request_ = now() + interval_;
-      fleet_.ask();
+      fleet_.ask({.of_host = opened_});
     }
     const bool was_paused = std::exchange(is_paused_, view.is_paused);
     if (!std::exchange(scene.is_fleet, true)) {
@@ -60,8 +64,9 @@ class RemoteSource : public Source {
     });
   }
 
+  Nanos interval_;  // Prometheus is shared, and has little news between its scrapes
   remote::Fleet fleet_;
-  Nanos interval_;
+  std::string opened_;
   std::map<std::string, History> histories_;
   Nanos next_request_{};
   bool is_paused_ = false;

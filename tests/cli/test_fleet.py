@@ -120,12 +120,20 @@ def test_top_opens_a_host_and_shows_one_that_dies(machine, nodes, tmux):
     tmux.expect("alpha", "dead")
 
 
-def test_through_prometheus(machine, prometheus, tmux):
+def test_through_prometheus(machine, nodes, prometheus, tmux):
     check_hosts(by_name(machine.status("--prometheus", prometheus.address, expect=3)))
     one = machine.call("status", "--prometheus", prometheus.address, "--host", "alpha")
     assert (one.returncode, b"H100" in one.stdout, b"beta" in one.stdout) == (0, True, False)
     tmux.run(GPUWHY, "top", "--prometheus", prometheus.address)
-    tmux.expect("alpha", "beta", "dead")
+    tmux.expect("alpha", "beta", "dead", "GPU 1 lost")
+    row = next(row for row, line in enumerate(tmux.screen().splitlines()[2:]) if "alpha" in line)
+    tmux.press(*["Down"] * row, "Enter")
+    tmux.expect("Tensor 63%", without="beta")
+    # The rows are made from fewer series than the JSON, and say what the hosts themselves do.
+    direct = machine.call("status", "--remote", ",".join(node.address for node in nodes)).stdout
+    summary = machine.call("status", "--prometheus", prometheus.address).stdout
+    for row in direct.splitlines()[1:3]:
+        assert row.split() in [line.split() for line in summary.splitlines()]
 
     dashboard = json.loads((ROOT / "deploy/grafana/dashboard.json").read_text())
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]

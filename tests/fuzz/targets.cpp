@@ -1,9 +1,21 @@
 // The libFuzzer targets. Each program is this file under a target's name; see scripts/fuzz.
+#include <fcntl.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <map>
 
+#include "backends/drm/fdinfo.h"
+#include "backends/drm/gpu_metrics.h"
+#include "explain/explain.h"
 #include "pjrt/normalise.h"
+#include "record/detail.h"
+#include "record/loader.h"
+#include "record/scopes/thread_timeline.h"
+#include "remote/remote.h"
+#include "render/fleet.h"
+#include "render/html/pages.h"
+#include "render/verdict.h"
 #include "trace_checks.h"
 
 namespace {
@@ -17,16 +29,75 @@ void check_trace(std::string_view bytes) {
   }
 }
 
+void check_xspace(std::string_view bytes) {
+  if (is_xspace(bytes)) check_trace(bytes);
+  std::ignore = pjrt::normalise(bytes, {500'000h, 500'001h}, "host");
+}
+
+void check_recording(std::string_view bytes) {
+  if (is_perfetto(bytes)) check_trace(bytes);
+  const Fd file(memfd_create("recording", MFD_CLOEXEC));
+  write_all(file.get(), bytes);
+  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
+  const auto run = load_recording(path);
+  if (!run) return;
+  const Verdict verdict = judge(*run);
+  boost::json::parse(to_text(verdict_json(verdict), JsonLayout::one_line));
+  verdict_text(verdict, "", {});
+  html::run_page(*run, verdict, read_detail(path, *run, {}));
+}
+
+// The bytes are a ring's header, then its records, and its names as well.
+void check_ring(std::string_view bytes) {
+  constexpr std::array<uint32_t, 2> start{ring::layout_version, 256};
+  const Fd memory(memfd_create("ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  std::string content(bytes);
+  content.resize(ring::names_offset(start[1]));
+  std::memcpy(content.data(), start.data(), sizeof start);
+  write_all(memory.get(), content.append(bytes));
+  if (ftruncate(memory.get(), ring::total_bytes(start[1])) != 0) std::abort();
+  fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK);
+
+  auto reader = RingReader::map(memory, 1);
+  perfetto::PacketWriter summaries;
+  DetailStore details("", 1 << 20);
+  ProcessTimeline process(reader->origin(), summaries, details);
+  ThreadTimeline thread(std::move(reader), process);
+  static const TickClock clock;
+  std::vector<StrayEnd> strays;
+  for (int round = 0; round < 3; ++round) thread.drain(clock, strays);
+  for (const StrayEnd& stray : strays) thread.end_scope(stray.position, stray.time);
+  thread.write_progress(now());
+  thread.finish(now());
+  process.write_totals(now());
+}
+
+void check_fdinfo(std::string_view bytes) {
+  drm::EngineMeter meter;
+  for (const std::string_view text : {bytes.substr(0, bytes.size() / 2), bytes}) {
+    if (const auto stats = drm::parse_fdinfo(text)) meter.update(*stats, Nanos(text.size()));
+  }
+}
+
+void check_remote(std::string_view bytes) {
+  const auto query = [&](const std::string&) { return std::string(bytes); };
+  auto hosts =
+      remote::read_prometheus(query, {.of_every_host = true}).value_or(std::vector<HostView>());
+  if (auto snapshot = remote::read_status(bytes)) hosts.push_back({"host", std::move(*snapshot)});
+  fleet_text(hosts, true, {});
+  fleet_json(hosts);
+}
+
 const std::map<std::string_view, void (*)(std::string_view)> targets{
     {"fuzz_chrome_json",
      [](std::string_view bytes) { is_chrome_json(bytes) ? check_trace(bytes) : void(); }},
-    {"fuzz_xspace",
-     [](std::string_view bytes) {
-       if (is_xspace(bytes)) check_trace(bytes);
-       std::ignore = pjrt::normalise(bytes, {500'000h, 500'001h}, "host");
-     }},
-    {"fuzz_recording",
-     [](std::string_view bytes) { is_perfetto(bytes) ? check_trace(bytes) : void(); }},
+    {"fuzz_xspace", check_xspace},
+    {"fuzz_recording", check_recording},
+    {"fuzz_log", [](std::string_view bytes) { explain_text(bytes); }},
+    {"fuzz_gpu_metrics", [](std::string_view bytes) { drm::decode_gpu_metrics(bytes); }},
+    {"fuzz_fdinfo", check_fdinfo},
+    {"fuzz_ring", check_ring},
+    {"fuzz_remote", check_remote},
 };
 
 }  // namespace

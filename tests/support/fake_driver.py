@@ -41,6 +41,14 @@ class FakeDriver:
         self.values: dict[str, str] = {}
         self.set()
 
+    @classmethod
+    def resume(cls, path: Path) -> FakeDriver:
+        """Takes over a script from another process."""
+        driver = cls.__new__(cls)
+        driver.path = path
+        driver.values = dict(line.split(" ", 1) for line in path.read_text().splitlines())
+        return driver
+
     def set(self, gpu: int | None = None, **values: Any) -> None:
         prefix = "" if gpu is None else f"{gpu}."
         self.values.update({prefix + key: _encode(value) for key, value in values.items()})

@@ -23,7 +23,7 @@ Span after_warm_up(const Run& run, const DeviceUse& use) {
           use.held.end};
 }
 
-std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+std::optional<Finding> find_idleness(const Run& run, const DeviceUse& use) {
   const Span span = after_warm_up(run, use);
   TimeMean busy;
   TimeMean cpu_when_idle;
@@ -66,7 +66,7 @@ std::optional<Finding> find(const Run& run, const DeviceUse& use) {
 }  // namespace
 
 std::vector<Finding> find_idle_gpus(const Run& run, const Attribution& attribution) {
-  return on_each_device(run, attribution, find);
+  return on_each_device(run, attribution, find_idleness);
 }
 
 }  // namespace gpuwhy

@@ -38,7 +38,7 @@ bool is_steady(const std::array<double, periods>& floors) {
          }) == floors.end();
 }
 
-std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+std::optional<Finding> find_growth(const Run& run, const DeviceUse& use) {
   // Device-wide memory is the job's only if nobody else is known to be there.
   const Series own = total_of(use.own, TenantMetric::memory_bytes);
   if (!own.last_known() && !use.others.empty()) return std::nullopt;
@@ -78,7 +78,7 @@ std::optional<Finding> find(const Run& run, const DeviceUse& use) {
 }  // namespace
 
 std::vector<Finding> find_memory_growth(const Run& run, const Attribution& attribution) {
-  return on_each_device(run, attribution, find);
+  return on_each_device(run, attribution, find_growth);
 }
 
 }  // namespace gpuwhy

@@ -24,7 +24,7 @@ std::string advice(const DeviceUse& use, const Slowdown& slowdown, std::optional
          use.nvidia_hint("-q -d POWER") + ", or expect this speed.";
 }
 
-std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+std::optional<Finding> find_power_loss(const Run& run, const DeviceUse& use) {
   const Slowdown slowdown = measure_slowdown(use, [](const ClockState& state) {
     return (state.reasons & (throttle::power_cap | supply_trouble)) != 0 && !is_thermal(state) &&
            state.share_of_full_clock.value_or(1) < 0.9;
@@ -54,7 +54,7 @@ std::optional<Finding> find(const Run& run, const DeviceUse& use) {
 }  // namespace
 
 std::vector<Finding> find_power_throttling(const Run& run, const Attribution& attribution) {
-  return on_each_device(run, attribution, find);
+  return on_each_device(run, attribution, find_power_loss);
 }
 
 }  // namespace gpuwhy

@@ -32,7 +32,7 @@ std::vector<std::string> name_the_largest(const std::vector<const Tenant*>& othe
   return named;
 }
 
-std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+std::optional<Finding> find_sharing(const Run& run, const DeviceUse& use) {
   if (use.inferred) return std::nullopt;
   const auto total = use[Metric::memory_total_bytes].last_known();
   Nanos shared{};
@@ -71,7 +71,7 @@ std::optional<Finding> find(const Run& run, const DeviceUse& use) {
 }  // namespace
 
 std::vector<Finding> find_shared_gpus(const Run& run, const Attribution& attribution) {
-  return on_each_device(run, attribution, find);
+  return on_each_device(run, attribution, find_sharing);
 }
 
 }  // namespace gpuwhy

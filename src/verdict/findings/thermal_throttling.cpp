@@ -7,7 +7,7 @@
 namespace gpuwhy {
 namespace {
 
-std::optional<Finding> find(const Run& run, const DeviceUse& use) {
+std::optional<Finding> find_heat_loss(const Run& run, const DeviceUse& use) {
   const Slowdown slowdown = measure_slowdown(use, [](const ClockState& state) {
     return is_thermal(state) && state.share_of_full_clock.value_or(0) < 0.97;
   });
@@ -33,7 +33,7 @@ std::optional<Finding> find(const Run& run, const DeviceUse& use) {
 }  // namespace
 
 std::vector<Finding> find_thermal_throttling(const Run& run, const Attribution& attribution) {
-  return on_each_device(run, attribution, find);
+  return on_each_device(run, attribution, find_heat_loss);
 }
 
 }  // namespace gpuwhy
