@@ -58,7 +58,7 @@ bench: dev
 
 accuracy: dev
 	@scripts/setup frameworks
-	$(VENV)/python -m bench.accuracy $(ONLY)
+	PYTHONPATH=build/python $(VENV)/python -m bench.accuracy $(ONLY)
 
 install: build
 	cmake --install build --prefix $(PREFIX)

@@ -101,15 +101,21 @@ def zsh_completion(commands: list[Command]) -> str:
         return shlex.quote(f"{name}[{option.help}]{value}")
 
     def case(command: Command) -> str:
-        rest = "'*::job:_normal'" if command.name == "run" else "'*:file:_files'"
         options = " ".join(specification(*flag) for flag in flags(command))
-        return f"  {command.name}) _arguments -S {options} {rest} ;;\n"
+        return f"  {command.name}) _arguments -S {options} '*:file:_files' ;;\n"
 
     names = " ".join(shlex.quote(f"{command.name}:{command.help}") for command in commands)
     return f"""#compdef gpuwhy
 if ((CURRENT == 2)); then
   local -a subcommands=({names})
   _describe command subcommands
+  return
+fi
+local dashes=$words[(i)--]
+if ((dashes < CURRENT)); then
+  shift dashes words
+  ((CURRENT -= dashes))
+  _normal
   return
 fi
 shift words
