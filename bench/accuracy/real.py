@@ -52,7 +52,8 @@ def torch_job(
         print(f"step {step} loss {loss.item():.4f}", flush=True)
         after(step)
     if "RANK" in os.environ:
-        torch.distributed.destroy_process_group()
+        torch.distributed.barrier()
+        os._exit(0)  # gloo's threads sometimes abort an interpreter that is shutting down
 
 
 def jax_job(load: Hook = nothing, width: Callable[[int], int] = lambda _: 512) -> None:

@@ -56,7 +56,9 @@ class Writer : public ByteBuffer {
   static char* put_varint(char* out, uint64_t value) {
     return out + protozero::add_varint_to_buffer(out, value);
   }
-  void put(uint32_t key, uint64_t value) { keep(put_varint(put_varint(room(16), key), value)); }
+  [[gnu::always_inline]] void put(uint32_t key, uint64_t value) {
+    keep(put_varint(put_varint(room(16), key), value));
+  }
 };
 
 }  // namespace gpuwhy::proto

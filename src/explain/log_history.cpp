@@ -81,6 +81,16 @@ void LogHistory::Entry::follow(const std::vector<LogLine>& lines) {
   followed_until = std::max(followed_until, lines.back().position);
 }
 
+void LogHistory::Entry::follow_elsewhere(const std::vector<LogLine>& progress) {
+  if (sighting.form->is_final) return;
+  const LogLine& own = sighting.first();
+  const auto count = std::ranges::count_if(progress, [&](const LogLine& line) {
+    return line.position > own.position && own.same_writer(line);
+  });
+  // The first may be old output, which a dying program flushes.
+  for (; progress_elsewhere < count - 1; ++progress_elsewhere) ++progress_after;
+}
+
 bool LogHistory::Entry::was_survived() const {
   if (was_retried) return progress_after > 0 || failed_otherwise;
   if (sighting.first().is_warning && sighting.kind == FailureKind::driver_mismatch)
@@ -144,6 +154,14 @@ void LogHistory::add(const std::vector<LogLine>& lines) {
       [&](Sighting sighting) { insert(std::move(sighting), lines); });
 }
 
+void LogHistory::add_elsewhere(const LogLine& line) {
+  if (!shows_progress(line)) return;
+  if (progress_elsewhere_.size() >= 32) progress_elsewhere_.erase(progress_elsewhere_.begin());
+  progress_elsewhere_.push_back(line);
+  for (Entry& entry : entries_) entry.follow_elsewhere(progress_elsewhere_);
+  std::erase_if(entries_, [](const Entry& entry) { return entry.was_survived(); });
+}
+
 void LogHistory::insert(Sighting sighting, const std::vector<LogLine>& lines) {
   const auto is_alike = [&](const Entry& entry) {
     return entry.sighting.form == sighting.form && entry.sighting.weight == sighting.weight;
@@ -175,6 +193,7 @@ void LogHistory::insert(Sighting sighting, const std::vector<LogLine>& lines) {
   entry.followed_until = entry.sighting.first().position;
   entry.was_retried = mentions_retry(entry.sighting.first().body());
   entry.follow(lines);
+  entry.follow_elsewhere(progress_elsewhere_);
   if (!entry.was_survived()) entries_.push_back(std::move(entry));
 }
 

@@ -13,6 +13,9 @@ class LogHistory {
   // Stretches come in order, and may overlap.
   void add(const std::vector<LogLine>& lines);
 
+  // What the same job printed on another stream, when this one had reached `line.position`.
+  void add_elsewhere(const LogLine& line);
+
   bool empty() const { return entries_.empty(); }
 
   // In the log's order.
@@ -26,11 +29,13 @@ class LogHistory {
     int lines_after = 0;
     int progress_after = 0;
     bool progress_far_after = false;
+    int progress_elsewhere = 0;  // the part of progress_after that was on another stream
     bool was_retried = false;
     bool is_chained = false;        // later exceptions were raised while handling it
     bool failed_otherwise = false;  // an unrelated exception followed
 
     void follow(const std::vector<LogLine>& lines);
+    void follow_elsewhere(const std::vector<LogLine>& progress);
     bool was_survived() const;
     bool was_outlived() const;
     bool gives_way_to(const Sighting& repeat) const;
@@ -41,6 +46,7 @@ class LogHistory {
   void insert(Sighting sighting, const std::vector<LogLine>& lines);
 
   std::vector<Entry> entries_;
+  std::vector<LogLine> progress_elsewhere_;  // the latest; a message may be seen again after them
 };
 
 }  // namespace gpuwhy

@@ -17,6 +17,9 @@ class LogScanner {
   // waits.
   std::vector<Sighting> standing(bool is_over);
 
+  // Takes the last line of another stream of the same job as having come after all fed so far.
+  void hear_from(const LogScanner& other);
+
  private:
   void scan(size_t until, size_t visible);
   void examine(size_t begin, size_t end);

@@ -5,8 +5,9 @@
 
 namespace gpuwhy {
 
-std::span<const ShownArgument> ArgumentReader::read(const Trace& trace, const TraceProcess& process,
-                                                    const Slice& slice) {
+[[gnu::flatten]] std::span<const ShownArgument> ArgumentReader::read(const Trace& trace,
+                                                                     const TraceProcess& process,
+                                                                     const Slice& slice) {
   for (const ShownArgument& argument : arguments_) uses_[argument.key] = 0;
   arguments_.clear();
   if (uses_.size() < trace.texts.size()) uses_.resize(trace.texts.size());
@@ -27,9 +28,10 @@ void ArgumentReader::read_own(const Trace& trace, const TraceProcess& process, c
     ShownArgument& argument = arguments_.emplace_back();
     decode_argument(proto::take_view(event), argument);
     if (trace.format == TraceFormat::xspace) {
-      argument.key = process.text_numbers.at(argument.key);
+      // The importer has given a number to every id in the events that it kept.
+      argument.key = process.text_numbers.find(argument.key);
       if (argument.kind == ArgumentKind::shared_text)
-        argument.bits = process.text_numbers.at(argument.bits);
+        argument.bits = process.text_numbers.find(argument.bits);
       distrust_json(argument);
     }
     argument.earlier_uses = uses_[argument.key]++;

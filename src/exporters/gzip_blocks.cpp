@@ -14,7 +14,10 @@ GzipBlocks::GzipBlocks()
         delete stream;
       }) {
   constexpr int raw_window_bits = -15;
-  if (deflateInit2(deflater_.get(), 1, Z_DEFLATED, raw_window_bits, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+  constexpr int memory_level =
+      6;  // a small hash table is quicker to slide, and JSON repeats itself
+  if (deflateInit2(deflater_.get(), 1, Z_DEFLATED, raw_window_bits, memory_level,
+                   Z_DEFAULT_STRATEGY) != Z_OK)
     throw std::bad_alloc();
 }
 

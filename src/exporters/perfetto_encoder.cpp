@@ -42,7 +42,7 @@ class PerfettoEncoder : public Encoder {
     }
   }
 
-  void add(const Piece& piece) override {
+  [[gnu::flatten]] void add(const Piece& piece) override {
     trace_ = piece.trace;
     if (piece.is_counter) return add_counter(piece);
     const uint64_t first_lane = ids_[trace_].first_lanes[piece.index];

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/enum_names.h"
+#include "base/id_map.h"
 #include "base/mapped_file.h"
 #include "model/argument.h"
 #include "model/series.h"
@@ -96,7 +96,7 @@ struct TraceProcess {
   std::optional<int64_t> id;
   std::optional<int64_t> sort_index;
   // From the numbers in its arguments to Trace::texts, if they are not the same.
-  boost::unordered_flat_map<uint64_t, uint32_t> text_numbers;
+  IdMap text_numbers;
 };
 
 struct TraceCounter {

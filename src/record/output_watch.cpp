@@ -1,5 +1,7 @@
 #include "record/output_watch.h"
 
+#include <algorithm>
+
 #include "base/strings.h"
 #include "explain/explain.h"
 
@@ -29,18 +31,28 @@ void OutputWatch::drain() {
   }
 }
 
+// A caught error goes to one stream, and the progress after it often to the other.
+void OutputWatch::share_progress() {
+  for (const Stream& source : streams_) {
+    for (Stream& stream : streams_) {
+      if (source.has_new_bytes && &stream != &source) stream.scanner.hear_from(source.scanner);
+    }
+  }
+}
+
 std::optional<OutputExcerpt> OutputWatch::news(bool is_over) {
   drain();
-  bool changed = false;
+  const bool has_news = std::ranges::any_of(streams_, &Stream::has_new_bytes);
+  if (!is_over && !has_news) return std::nullopt;
+  if (!is_over) share_progress();
   for (Stream& stream : streams_) {
-    if (!std::exchange(stream.has_new_bytes, false) && !is_over) continue;
+    if (!std::exchange(stream.has_new_bytes, false) && !is_over && stream.standing.empty())
+      continue;
     stream.standing = stream.scanner.standing(is_over);
     // A verdict says what ended the job, which is not an error that it outlived.
     std::erase_if(stream.standing,
                   [](const Sighting& sighting) { return sighting.weight == Weight::outlived; });
-    changed = true;
   }
-  if (!changed) return std::nullopt;
 
   RootCause root;
   for (const Stream& stream : streams_)

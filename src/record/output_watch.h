@@ -39,6 +39,8 @@ class OutputWatch {
     bool has_new_bytes = false;
   };
 
+  void share_progress();
+
   std::vector<Stream> streams_;
   OutputExcerpt latest_;
   OutputExcerpt told_;

@@ -183,3 +183,14 @@ def test_the_error_survives_sigkill_of_everything(machine):
         wait_for(lambda: not machine.report()["running"] and machine.report())["failure"]["kind"]
         == "out_of_memory"
     )
+
+
+@pytest.mark.parametrize(("steps", "kind"), [(4, "kernel_fault"), (1, "out_of_memory")])
+def test_progress_on_the_other_stream_counts_unless_it_is_one_flush(machine, steps, kind):
+    job = machine.start_job()
+    job.do(f"print({BARE_OOM!r}, 'retrying', sep='\\n', file=sys.stderr)")
+    for step in range(steps):
+        job.record_for(0.4)
+        job.do(f"print('step {step} loss 1.5', flush=True)")
+    job.record_for(0.4)
+    assert die_with(job, "RuntimeError: CUDA error: device-side assert triggered")["kind"] == kind

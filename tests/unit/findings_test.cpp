@@ -197,6 +197,12 @@ TEST_F(Findings, ALeakWithItsTimeLeft) {
               testing::ContainsRegex("by (1.0. GiB|10..... MiB) a minute"));
 }
 
+TEST_F(Findings, ALeakWithOneFloorOutOfLine) {
+  const auto gib = [](double t) { return 20 + t / 60 + (t > 350 && t < 430 ? 0.95 : 0); };
+  EXPECT_EQ(findings(600s, [&](double t, Gpus& gpus) { gpus[0].train(gib(t)); }),
+            "memory_growth@0");
+}
+
 TEST_F(Findings, ACacheThatFillsTheCardIsNoLeak) {
   EXPECT_EQ(findings(600s, [](double t, Gpus& gpus) { gpus[0].train(std::min(79.0, 1 + t / 4)); }),
             "");

@@ -193,8 +193,9 @@ class DocumentReader {
     size_t next = find_next_event(window_.text());
     while (next == npos && window_.widen()) next = find_next_event(window_.text());
     const std::string_view text = window_.text().substr(0, next);
-    mended_ = mend_value(text);
-    if (text.starts_with('{') && parser_.parse_event(mended_.text) == Outcome::parsed) {
+    const bool may_be_mended = text.starts_with('{') && text.size() < largest_value_bytes;
+    if (may_be_mended) mended_ = mend_value(text);
+    if (may_be_mended && parser_.parse_event(mended_.text) == Outcome::parsed) {
       ++mended_events_;
       take_event();
       return window_.advance(mended_.consumed);

@@ -112,17 +112,17 @@ class EventDecoder {
   void take_stat(std::string_view message) {
     Argument stat;
     decode_argument(message, stat);
-    const auto key = texts_.find(stat.key);
-    if (key == texts_.end()) batch_.unknown_texts.insert(stat.key);
+    const uint32_t key = texts_.find(stat.key);
+    if (key == IdMap::absent) batch_.unknown_texts.insert(stat.key);
     if (stat.kind == ArgumentKind::shared_text) {
-      if (const auto text = texts_.find(stat.bits); text != texts_.end()) {
-        stat.text = trace_.texts[text->second];
+      if (const uint32_t text = texts_.find(stat.bits); text != IdMap::absent) {
+        stat.text = trace_.texts[text];
       } else {
         batch_.unknown_texts.insert(stat.bits);
       }
     }
-    if (key == texts_.end()) return;
-    if (const Meaning meaning = context_.meanings[key->second]; meaning != Meaning::none)
+    if (key == IdMap::absent) return;
+    if (const Meaning meaning = context_.meanings[key]; meaning != Meaning::none)
       known_.set(meaning, stat);
   }
 
@@ -165,13 +165,14 @@ class EventDecoder {
   const Plane& plane_;
   const DecodingContext& context_;
   const Trace& trace_;
-  const boost::unordered_flat_map<uint64_t, uint32_t>& texts_;
+  const IdMap& texts_;
   KnownStats known_;
 };
 
 }  // namespace
 
-void decode(Batch& batch, const Plane& plane, const DecodingContext& context, Slice* slices) {
+[[gnu::flatten]] void decode(Batch& batch, const Plane& plane, const DecodingContext& context,
+                             Slice* slices) {
   EventDecoder decoder(batch, plane, context);
   walk_fields(batch.bytes, [&](uint32_t key, uint64_t size, std::string_view message) {
     if (key != bytes(line::event)) return true;

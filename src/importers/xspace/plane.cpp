@@ -60,7 +60,7 @@ class PlaneReader {
 
   void read_stat_name(std::string_view message) {
     const auto [id, value] = read_entry(message);
-    process_.text_numbers[id] = trace_.texts.size();
+    process_.text_numbers.set(id, trace_.texts.size());
     std::string& text = trace_.texts.emplace_back();
     walk(value, [&](uint32_t key, uint64_t, std::string_view field) {
       if (key == bytes(metadata::name)) text = valid_utf8(field);
@@ -106,9 +106,11 @@ Plane read_plane(std::string_view bytes, Trace& trace, bool& is_damaged) {
 }
 
 uint32_t text_number(uint64_t id, TraceProcess& process, Trace& trace) {
-  const auto [entry, is_new] = process.text_numbers.try_emplace(id, trace.texts.size());
-  if (is_new) trace.texts.push_back("stat #" + std::to_string(id));
-  return entry->second;
+  if (process.text_numbers.find(id) == IdMap::absent) {
+    process.text_numbers.set(id, trace.texts.size());
+    trace.texts.push_back("stat #" + std::to_string(id));
+  }
+  return process.text_numbers.find(id);
 }
 
 Meaning meaning_of(std::string_view stat_name) {

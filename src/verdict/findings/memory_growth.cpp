@@ -30,12 +30,15 @@ std::optional<std::array<double, periods>> floors_of(const Series& memory, Span 
   return floors;
 }
 
-// A leak grows in every period, at a like pace to the end. A cache jumps, or levels off.
+// A leak grows in every period, at a like pace to the end. A cache jumps, or levels off. The pace
+// is taken over two periods, since one floor may be off by a batch's size.
 bool is_steady(const std::array<double, periods>& floors) {
   const double mean_step = (floors.back() - floors.front()) / (periods - 1);
-  return std::ranges::adjacent_find(floors, [&](double before, double after) {
-           return after - before < 0.4 * mean_step;
-         }) == floors.end();
+  for (int i = 1; i < periods; ++i) {
+    if (floors[i] - floors[i - 1] < 0.1 * mean_step) return false;
+    if (i > 1 && floors[i] - floors[i - 2] < mean_step) return false;
+  }
+  return true;
 }
 
 std::optional<Finding> find_growth(const Run& run, const DeviceUse& use) {
