@@ -12,8 +12,8 @@ namespace gpuwhy {
 // Whoever includes this links Boost.JSON.
 class JsonNode {
  public:
-  JsonNode(const boost::json::value& value)
-      : value_(&value) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): an array's items are iterated as nodes
+  JsonNode(const boost::json::value& value) : value_(&value) {}
 
   JsonNode operator[](std::string_view key) const {
     const auto* found = value_->is_object() ? value_->get_object().if_contains(key) : nullptr;

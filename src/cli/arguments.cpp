@@ -243,7 +243,9 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
 
 CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   CLI::App* command = app.add_subcommand("report", "Judge finished, live or torn recordings again");
-  command->add_option("RUN", arguments.runs, "A run's folder, its recording, or a folder of runs")
+  command
+      ->add_option("RUN", arguments.runs,
+                   "A run's folder, its recording, or a folder of runs such as gpuwhy-runs")
       ->type_name("")
       ->required();
   command->add_flag("--json", arguments.json,
@@ -342,6 +344,11 @@ std::vector<std::string> take_job(const CLI::App& run_command, std::vector<std::
   return job;
 }
 
+bool is_unknown_command(const CLI::App& app, const std::string& word) {
+  const auto is_named = [&](const CLI::App* command) { return command->check_name(word); };
+  return !word.starts_with('-') && app.get_subcommands(is_named).empty();
+}
+
 bool implies_status(const std::vector<std::string>& words) {
   if (words.empty()) return true;
   const std::string& first = words.front();
@@ -385,6 +392,15 @@ int main(int argc, char** argv) {
   const CLI::App* record_parent_command = add_record_parent(app, run_arguments, socket_name);
 
   if (implies_status(words)) words.insert(words.begin(), "status");
+  if (words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  if (is_unknown_command(app, words.front())) {
+    complain("there is no command " + words.front() +
+             " (see --help). To record a job: gpuwhy run -- python train.py");
+    return exit_usage;
+  }
   if (words.front() == "run") run_arguments.command = take_job(*run_command, words);
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));

@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "explain/log_file.h"
 #include "explain/log_scanner.h"
+#include "record/format.h"
 #include "render/failure.h"
 
 namespace gpuwhy::cli {
@@ -33,6 +34,8 @@ class Explainer {
     const Failure failure = root_.failure();
     // What could not be read may hold the failure.
     if (!read_all_ && failure.kind == FailureKind::none) return exit_failed;
+    if (!recording_.empty())
+      complain("explain reads only logs: also try gpuwhy report " + recording_);
     json::object document{{"schema", json_schema}};
     for (const auto& member : failure_json(failure)) document.insert(member);
     const bool printed = print(as_json ? to_text(document, JsonLayout::indented)
@@ -48,6 +51,7 @@ class Explainer {
 
   // False if it is an archive.
   bool add_file(const std::string& path) {
+    if (path.ends_with(format::file_name)) recording_ = path;
     LogScanner scanner;
     const auto reading = read_log(path, [&](std::string_view bytes) { scanner.feed(bytes); });
     if (!reading || !reading->warning.empty()) refuse(reading ? reading->warning : reading.error());
@@ -58,6 +62,7 @@ class Explainer {
 
   RootCause root_;
   bool read_all_ = true;
+  std::string recording_;  // the last that was among the files
 };
 
 }  // namespace

@@ -31,9 +31,8 @@ Fd wait_for_turn() {
 
 std::string explain_shortage(const Vendor& vendor, const Snapshot& snapshot, size_t visible,
                              size_t wanted) {
-  std::string why = fmt::format(
-      "{} wanted, but {} visible",
-      count_of(static_cast<int64_t>(wanted), std::string(vendor.name) + " GPU"), visible);
+  std::string why = fmt::format("{} wanted, but {} visible",
+                                count_of(static_cast<int64_t>(wanted), "GPU"), visible);
   const Environment environment = gpu_and_job_variables();
   if (const auto list = environment.find(vendor.variable); list != environment.end())
     why += fmt::format(" under {}='{}'", list->first, list->second);

@@ -155,7 +155,7 @@ class PjrtProfiler::Session {
     }
     const std::string log = *folder + "/log";
     const Fd log_file(open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-    const auto ran = replace_file(input, profile.xspace).and_then([&] {
+    auto ran = replace_file(input, profile.xspace).and_then([&] {
       return run_program(arguments, {{log_file.get(), STDERR_FILENO}});
     });
     // Its exit status is lost if this program ignores SIGCHLD.

@@ -25,11 +25,24 @@ std::optional<Picos> parse_plain(std::string_view text, int unit) {
   return Picos{digits} * scale;
 }
 
+constexpr Picos too_large = Picos{time_limit.count()} * 10'000;
+
+std::optional<Picos> times_power_of_ten(Picos digits, int64_t exponent) {
+  for (; exponent > 0 && digits != 0 && digits < too_large; --exponent) digits *= 10;
+  for (; exponent < 0 && digits != 0; ++exponent) digits = (digits + (exponent == -1 ? 5 : 0)) / 10;
+  return digits < too_large ? std::optional(digits) : std::nullopt;
+}
+
+// Such as "e+3".
+std::optional<int16_t> parse_exponent(std::string_view text) {
+  if (text[0] != 'e' && text[0] != 'E') return std::nullopt;
+  return parse_number<int16_t>(text.substr(text.substr(1).starts_with('+') ? 2 : 1));
+}
+
 }  // namespace
 
 std::optional<Picos> parse_picos(std::string_view text, int unit) {
   if (const auto plain = parse_plain(text, unit)) return plain;
-  constexpr Picos too_large = Picos{time_limit.count()} * 10'000;
   const bool is_negative = text.starts_with('-');
   Picos digits = 0;
   int64_t exponent = unit;
@@ -48,17 +61,15 @@ std::optional<Picos> parse_picos(std::string_view text, int unit) {
     } else if (c == '.' && !in_fraction) {
       in_fraction = true;
     } else {
-      const std::string_view rest = text.substr(i + 1);
-      const auto written = parse_number<int16_t>(rest.substr(rest.starts_with('+') ? 1 : 0));
-      if ((c != 'e' && c != 'E') || !written) return std::nullopt;
+      const auto written = parse_exponent(text.substr(i));
+      if (!written) return std::nullopt;
       exponent += *written;
       break;
     }
   }
-  for (; exponent > 0 && digits != 0 && digits < too_large; --exponent) digits *= 10;
-  for (; exponent < 0 && digits != 0; ++exponent) digits = (digits + (exponent == -1 ? 5 : 0)) / 10;
-  if (!has_digit || digits >= too_large) return std::nullopt;
-  return is_negative ? -digits : digits;
+  const auto size = times_power_of_ten(digits, exponent);
+  if (!has_digit || !size) return std::nullopt;
+  return is_negative ? -*size : *size;
 }
 
 std::optional<Nanos> to_nanos(Picos time) {

@@ -111,7 +111,8 @@ std::string describe_trace(const TraceAnalysis& trace) {
 std::vector<std::string> trace_facts(const TraceAnalysis& trace) {
   std::vector<std::string> facts;
   if (const auto& steps = trace.steps) {
-    facts.push_back(fmt::format("Steps: {}, median {}", format_count(std::ssize(steps->all)),
+    facts.push_back(fmt::format("Steps: {}, {} {}", format_count(std::ssize(steps->all)),
+                                steps->all.size() > 1 ? "median" : "of",
                                 format_duration(steps->median.span.length())));
     if (steps->all.size() > 1) {
       facts.back() +=

@@ -117,3 +117,8 @@ def test_an_enormous_line_needs_little_memory(machine):
         explain(machine, wrapper=limited, input=OOM[OOM.index(b"torch.cuda") :])["cause"]
         == "fragmentation"
     )
+
+
+def test_a_run_is_pointed_to_report(machine):
+    machine.run("false")
+    assert b"gpuwhy report gpuwhy-runs/" in machine.call("explain", "gpuwhy-runs").stderr

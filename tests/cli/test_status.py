@@ -160,7 +160,8 @@ def test_watching_ends_with_its_reader(machine):
         (["status", "--interval", "nan"], "--interval"),
         (["status", "--json", "--csv"], "--csv"),
         (["status", "--procfs", "/nowhere"], "/nowhere"),
-        (["frobnicate"], "frobnicate"),
+        (["frobnicate"], "no command frobnicate"),
+        (["python", "train.py"], "gpuwhy run --"),
         (["run"], "needs a job"),
         (["run", "--bogus", "--", "true"], "--bogus"),
         (["report"], "RUN"),
@@ -170,6 +171,11 @@ def test_usage_errors(machine, arguments, named):
     done = machine.call(*arguments)
     assert (done.returncode, done.stdout) == (2, b"")
     assert named in done.stderr.decode()
+
+
+@pytest.mark.parametrize("topic", [[], ["run"]])
+def test_help_is_also_a_word(machine, topic):
+    assert machine.call("help", *topic, check=True).stdout == machine.call(*topic, "-h").stdout
 
 
 def test_the_metric_reference_is_current(machine):

@@ -82,7 +82,7 @@ class XSpaceImporter {
       if (name == "device_type_string" || name == "gpu_device_name")
         trace_.device_models[plane_name] = value;
       if (stat.kind != ArgumentKind::bytes && stat.kind != ArgumentKind::gzip_text)
-        trace_.facts.push_back({plane_name + " " + name, value});
+        trace_.facts.push_back({fmt::format("{} {}", plane_name, name), value});
     }
   }
 

@@ -21,6 +21,7 @@ void place(const Node& node, const std::vector<Bucket>& own, Buckets& onto) {
 std::vector<Chart> node_charts(const JobVerdict& job) {
   constexpr size_t most_lines = 8;
   std::vector<const Node*> order;
+  order.reserve(job.nodes.size());
   for (const Node& node : job.nodes) order.push_back(&node);
   std::ranges::stable_sort(order, {}, [&](const Node* node) {
     const bool is_first = job.first_to_fail && node == &job.nodes[*job.first_to_fail];

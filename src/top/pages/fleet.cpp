@@ -4,12 +4,25 @@
 
 namespace gpuwhy::top {
 
+namespace {
+
+void draw_bar_for_each_gpu(Canvas& canvas, Rect area, const Snapshot& snapshot) {
+  std::vector<Bucket> bars(std::min<size_t>(snapshot.devices.size(), area.width));
+  for (size_t gpu = 0; gpu < bars.size(); ++gpu) {
+    if (const auto busy = snapshot.devices[gpu].readings[Metric::gpu_busy_percent].value())
+      bars[gpu].add(*busy);
+  }
+  draw_bars(canvas, area, bars, 100, Ink::green);
+}
+
+}  // namespace
+
 int draw_fleet(const Frame& frame, Rect area) {
   Canvas& canvas = frame.canvas;
   const std::vector<Column> columns = fleet_columns();
   const int name_width = std::clamp(area.width / 5, 16, 32);
   const std::array widths{name_width, 4, 4, 4, 10, 7, 4};
-  const int chart_width = std::clamp(area.width - name_width - 64, 0, 40);
+  const int chart_width = std::clamp(area.width - name_width - 64, 0, 16);
   const auto draw_row = [&](int y, const std::vector<Cell>& cells, const Machine* machine,
                             bool is_reversed) {
     if (is_reversed) canvas.fill({area.x, y, area.width, 1}, U' ', {.is_reversed = true});
@@ -25,16 +38,9 @@ int draw_fleet(const Frame& frame, Rect area) {
       }
       x += width + 1;
       if (is_last || columns[i].title != "Busy" || chart_width == 0) continue;
-      // A bar for each of its GPUs.
-      std::vector<Bucket> bars(
-          machine != nullptr ? std::min<size_t>(machine->snapshot.devices.size(), chart_width) : 0);
-      for (size_t gpu = 0; gpu < bars.size(); ++gpu) {
-        if (const auto busy =
-                machine->snapshot.devices[gpu].readings[Metric::gpu_busy_percent].value())
-          bars[gpu].add(*busy);
-      }
-      draw_bars(canvas, {x, y, chart_width, 1}, bars, 100, Ink::green);
-      x += std::min(chart_width, 16) + 1;
+      if (machine != nullptr)
+        draw_bar_for_each_gpu(canvas, {x, y, chart_width, 1}, machine->snapshot);
+      x += chart_width + 1;
     }
   };
   std::vector<Cell> titles;

@@ -83,7 +83,9 @@ void draw_card(const Frame& frame, Rect area, const DeviceSnapshot& device, bool
     const auto write = [&](const std::string& text, Look look) {
       x = canvas.write(x, area.bottom() - 1, area.right() - 1 - x, text, look);
     };
-    write(plot == &plots.clock ? " " : " " + plot->label + " ", plain);
+    // A clock's unit names it, but a reason has no unit.
+    const bool needs_label = plot != &plots.clock || !plot->value.ends_with("Hz");
+    write(needs_label ? " " + plot->label + " " : " ", plain);
     write(plot->value + " ", plot->value_look);
   }
 }
