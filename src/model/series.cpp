@@ -9,7 +9,7 @@ namespace gpuwhy {
 
 // A point is a varint of (milliseconds since the last point, whether it has a value), then the
 // value's change in thousandths.
-void Series::append(Nanos time, std::optional<double> value) {
+[[gnu::flatten]] void Series::append(Nanos time, std::optional<double> value) {
   constexpr double largest = 0x1p61 / 1000;
   if (value && (std::isnan(*value) || std::abs(*value) > largest)) value.reset();
   const int64_t step = std::max<int64_t>(time / 1ms - millis_, 0);
@@ -62,7 +62,7 @@ std::optional<Series::Point> Series::Cursor::take() {
   return taken;
 }
 
-std::optional<double> Series::Cursor::at(Nanos time) {
+[[gnu::flatten]] std::optional<double> Series::Cursor::at(Nanos time) {
   while (next_ && next_->time <= time) take();
   return current_;
 }

@@ -27,7 +27,7 @@ Annotation read_annotation(pbf_reader message) {
   while (message.next()) {
     switch (message.tag_and_type()) {
       case bytes(field::annotation::name):
-        annotation.name = valid_utf8(message.get_string());
+        annotation.name = valid_utf8(proto::take_view(message));
         break;
       case varint(field::annotation::integer):
         annotation.value = message.get_int64();
@@ -36,7 +36,7 @@ Annotation read_annotation(pbf_reader message) {
         annotation.value = message.get_double();
         break;
       case bytes(field::annotation::text):
-        annotation.value = valid_utf8(message.get_string());
+        annotation.value = valid_utf8(proto::take_view(message));
         break;
       default:
         message.skip();
@@ -56,7 +56,7 @@ void read_owner(pbf_reader message, Track& track) {
         break;
       case bytes(field::owner::thread_name):
       case bytes(field::owner::process_name):
-        track.name = valid_utf8(message.get_string());
+        track.name = valid_utf8(proto::take_view(message));
         break;
       default:
         message.skip();
@@ -75,7 +75,7 @@ Track read_track(pbf_reader message) {
         track.parent = message.get_uint64();
         break;
       case bytes(field::track::name):
-        track.name = valid_utf8(message.get_string());
+        track.name = valid_utf8(proto::take_view(message));
         break;
       case bytes(field::track::process):
       case bytes(field::track::thread):
@@ -117,7 +117,7 @@ class Decoder {
       readable = *at == packet_tag && size <= largest_packet;
       if (!readable || size > static_cast<size_t>(end - body)) break;
       try {
-        read_packet(pbf_reader(body, size), false);
+        read_packet<false>(pbf_reader(body, size));
       } catch (const protozero::exception&) {
         ++bad_packets_;
       }
@@ -131,9 +131,10 @@ class Decoder {
   size_t bad_packets() const { return bad_packets_; }
 
  private:
-  void read_packet(pbf_reader packet, bool was_compressed) {
+  template <bool was_compressed>
+  void read_packet(pbf_reader packet) {
     uint64_t time = 0;
-    std::optional<pbf_reader> event;
+    std::string_view event;
     while (packet.next()) {
       switch (packet.tag_and_type()) {
         case varint(field::packet::sequence):
@@ -143,7 +144,7 @@ class Decoder {
           time = packet.get_uint64();
           break;
         case bytes(field::packet::track_event):
-          event = packet.get_message();
+          event = proto::take_view(packet);
           break;
         case bytes(field::packet::track_descriptor):
           visitor_.on_track(read_track(packet.get_message()));
@@ -159,12 +160,12 @@ class Decoder {
     }
     if (time >= uint64_t{1} << 60) {
       ++bad_packets_;  // no machine has been up for 36 years, and sums of such times overflow
-    } else if (event) {
-      read_event(*event, Nanos(time));
+    } else if (event.data() != nullptr) {
+      read_event(proto::reader(event), Nanos(time));
     }
   }
 
-  bool read_compressed(protozero::data_view deflated) {
+  [[gnu::flatten]] bool read_compressed(protozero::data_view deflated) {
     libdeflate_result status = LIBDEFLATE_INSUFFICIENT_SPACE;
     size_t size = 0;
     for (size_t room = size_t{1} << 20;
@@ -176,13 +177,18 @@ class Decoder {
     if (status != LIBDEFLATE_SUCCESS) return false;
     pbf_reader packets(inflated_.data(), size);
     while (packets.next(field::trace::packet, pbf_wire_type::length_delimited)) {
-      read_packet(packets.get_message(), true);
+      read_packet<true>(packets.get_message());
     }
     return true;
   }
 
   void read_event(pbf_reader message, Nanos time) {
-    Event event{.time = time};
+    Event& event = event_;
+    event.type = EventType::instant;
+    event.time = time;
+    event.track = 0;
+    event.name.clear();
+    event.annotations.clear();
     double value = 0;
     while (message.next()) {
       switch (message.tag_and_type()) {
@@ -199,7 +205,7 @@ class Decoder {
           value = message.get_double();
           break;
         case bytes(field::event::name):
-          event.name = valid_utf8(message.get_string());
+          event.name = valid_utf8(proto::take_view(message));
           break;
         case bytes(field::event::annotation):
           event.annotations.push_back(read_annotation(message.get_message()));
@@ -220,6 +226,7 @@ class Decoder {
   std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater_{
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
   std::string inflated_;
+  Event event_;  // kept for its buffers
   size_t bad_packets_ = 0;
 };
 

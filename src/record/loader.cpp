@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
 
 #include "base/fd.h"
@@ -172,7 +173,7 @@ class Loader : public perfetto::Visitor {
   Run run_;
   std::optional<int64_t> version_;
   std::unordered_map<TrackId, Group> groups_;
-  std::unordered_map<TrackId, Series*> counters_;
+  boost::unordered_flat_map<TrackId, Series*> counters_;
   size_t items_ = 0;
   size_t orphans_ = 0;
 };
