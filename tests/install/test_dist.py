@@ -1,4 +1,4 @@
-"""What `make dist` built, used outside the checkout by a user who is not root."""
+"""The packages, installed and used outside the checkout by a user who is not root."""
 
 import json
 import os
@@ -24,7 +24,8 @@ def home():
 
 def as_user(home, *command):
     user = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
-    environment = {"PATH": f"{home}/bin:/usr/bin:/bin", "HOME": str(home)}
+    network = {k: v for k, v in os.environ.items() if re.search("^PIP_|^SSL_|(?i:_proxy)$", k)}
+    environment = {**network, "PATH": f"{home}/bin:/usr/bin:/bin", "HOME": str(home)}
     return subprocess.check_output(command, cwd=home, env=environment, text=True, **user)
 
 
@@ -93,6 +94,32 @@ def test_the_wheel(wheel, home):
     as_user(home, "gpuwhy", "run", "--", "python", shutil.copy(ROOT / "examples/train.py", home))
     assert findings(home) == ["input_stall"]
     assert (home / "share/man/man1/gpuwhy.1").exists()
+
+
+def test_pip_from_a_git_url(home, machine):
+    """The repository holds the working tree as it is."""
+    files = subprocess.check_output(["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT)
+    subprocess.run(
+        ["tar", "--null", "-T-", "-cf", home / "tree"], input=files, cwd=ROOT, check=True
+    )
+    as_user(home, "tar", "-xf", "tree", "--one-top-level=clone")
+    git = ["git", "-C", "clone", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
+        as_user(home, *git, *step)
+    as_user(home, "/usr/bin/python3", "-m", "venv", ".")
+    as_user(home, "pip", "install", "--quiet", "git+" + (home / "clone").as_uri())
+
+    assert (home / "bin/gpuwhy").read_bytes().startswith(b"\x7fELF")
+    (package,) = home.glob("lib/*/site-packages/gpuwhy")
+    assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
+    as_user(
+        home, "python", "-c", "import gpuwhy; assert gpuwhy.explain('No CUDA GPUs are available')"
+    )
+    as_user(home, "gpuwhy", "run", "--", "python", "clone/examples/train.py")
+    assert findings(home) == ["input_stall"]
+    del machine.variables["PYTHONPATH"]
+    watch = [home / "bin/python", ROOT / "examples/watch_power.py"]
+    assert b"GPU 0: 70 W" in subprocess.check_output(watch, **machine.options())
 
 
 def test_the_man_page(unpacked):

@@ -1,9 +1,6 @@
-"""The packages, installed and used outside the checkout."""
+"""The C++ library, installed and used outside the checkout."""
 
-import json
-import os
 import subprocess
-import sys
 
 from tests.support.paths import BUILD, ROOT
 
@@ -66,40 +63,3 @@ def test_cmake_package_from_an_executable_and_a_shared_library(machine):
     )  # the plug-in's is inside it
     assert scopes["plugin"]["count"] == 1
     assert b"GPU 0: 70 W" in subprocess.check_output("examples/watch_power", **machine.options())
-
-
-def test_pip_from_a_git_url(machine):
-    """pip builds a folder and a clone of it alike. This one holds the working tree as it is."""
-    clone = machine.folder / "clone"
-    files = subprocess.check_output(["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT)
-    clone.mkdir()
-    subprocess.run(
-        ["xargs", "-0", "cp", "--parents", "-t", clone], input=files, cwd=ROOT, check=True
-    )
-    git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.org"]
-    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
-        run(machine, *git, *step)
-    del machine.variables["PYTHONPATH"]
-    run(machine, sys.executable, "-m", "venv", "venv")
-    run(machine, "venv/bin/pip", "install", "--quiet", f"git+file://{clone}")
-
-    scripts = machine.folder / "venv/bin"
-    assert (scripts / "gpuwhy").read_bytes().startswith(b"\x7fELF")
-    (package,) = machine.folder.glob("venv/lib/*/site-packages/gpuwhy")
-    assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
-    run(
-        machine,
-        scripts / "python",
-        "-c",
-        "import gpuwhy; assert gpuwhy.explain('No CUDA GPUs are available')",
-    )
-    assert b"GPU 0: 70 W" in subprocess.check_output(
-        [scripts / "python", ROOT / "examples/watch_power.py"], **machine.options()
-    )
-
-    machine.variables["PATH"] = f"{scripts}:{os.environ['PATH']}"
-    run(machine, "gpuwhy", "run", "--", "python", ROOT / "examples/train.py")
-    assert (
-        json.loads((machine.run_folder() / "verdict.json").read_text())["findings"][0]["kind"]
-        == "input_stall"
-    )
