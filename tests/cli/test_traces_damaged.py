@@ -120,6 +120,8 @@ def test_the_profilers_own_complaints_are_shown(traces):
     [
         lambda text: b"\xef\xbb\xbf" + text.encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: json.dumps(json.loads(text, parse_int=float)),
+        lambda text: json.dumps(json.loads(text, parse_int=str)),
         lambda text: gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
         lambda text: (
             "\n" + json.dumps(json.loads(text), indent=2, sort_keys=True).replace("\n", "\r\n")

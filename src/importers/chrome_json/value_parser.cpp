@@ -82,6 +82,8 @@ class Handler {
   bool on_double(double value, std::string_view text, error_code&) {
     // Boost's own value may be off in its last digit.
     if (in_arguments_) std::from_chars(text.begin(), text.end(), value);
+    // Ids are read from the text, and a trace that has been through pandas has 7.0 for 7.
+    if (is_event_ && nested_depth_ == 0 && text.ends_with(".0")) text.remove_suffix(2);
     return take_scalar({0, ArgumentKind::real, std::bit_cast<uint64_t>(value), text});
   }
   bool on_bool(bool value, error_code&) {
