@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 
 import pytest
@@ -10,6 +11,13 @@ from tests.support.machine import Machine  # noqa: E402
 from tests.support.paths import SHARED  # noqa: E402
 from tests.support.tmux import Tmux  # noqa: E402
 from tests.support.traces import Traces  # noqa: E402
+
+
+def pytest_configure():
+    # A shell's & and nohup leave these ignored, and the jobs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture
