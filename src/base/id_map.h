@@ -17,6 +17,12 @@ class IdMap {
     return found == others_.end() ? absent : found->second;
   }
 
+  // Throws std::out_of_range if it is absent.
+  uint32_t at(uint64_t id) const {
+    const uint32_t number = find(id);
+    return number != absent ? number : others_.at(id);
+  }
+
   void set(uint64_t id, uint32_t number) {
     // The table may grow only in proportion to what it holds.
     if (id < 8 * ++count_ + 512 && id >= small_.size()) small_.resize(id + 1, absent);

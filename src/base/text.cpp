@@ -31,7 +31,7 @@ std::string shell_word(const std::string& argument) {
 }  // namespace
 
 std::string valid_utf8(std::string_view bytes) {
-  if (std::ranges::all_of(bytes, [](char c) { return (c & 0x80) == 0; })) return std::string(bytes);
+  if (is_ascii(bytes)) return std::string(bytes);
   // utfcpp throws on a character cut short by the end of the input, so it is never the end.
   std::string text = utf8::replace_invalid(std::string(bytes) + ' ');
   text.pop_back();

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace gpuwhy {
+
+inline bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](char c) { return (c & 0x80) == 0; });
+}
 
 // Invalid bytes become U+FFFD.
 std::string valid_utf8(std::string_view bytes);

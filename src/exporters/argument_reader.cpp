@@ -28,10 +28,9 @@ void ArgumentReader::read_own(const Trace& trace, const TraceProcess& process, c
     ShownArgument& argument = arguments_.emplace_back();
     decode_argument(proto::take_view(event), argument);
     if (trace.format == TraceFormat::xspace) {
-      // The importer has given a number to every id in the events that it kept.
-      argument.key = process.text_numbers.find(argument.key);
+      argument.key = process.text_numbers.at(argument.key);
       if (argument.kind == ArgumentKind::shared_text)
-        argument.bits = process.text_numbers.find(argument.bits);
+        argument.bits = process.text_numbers.at(argument.bits);
       distrust_json(argument);
     }
     argument.earlier_uses = uses_[argument.key]++;

@@ -14,8 +14,8 @@ GzipBlocks::GzipBlocks()
         delete stream;
       }) {
   constexpr int raw_window_bits = -15;
-  constexpr int memory_level =
-      6;  // a small hash table is quicker to slide, and JSON repeats itself
+  // A small hash table is quicker to slide, and JSON repeats itself.
+  constexpr int memory_level = 6;
   if (deflateInit2(deflater_.get(), 1, Z_DEFLATED, raw_window_bits, memory_level,
                    Z_DEFAULT_STRATEGY) != Z_OK)
     throw std::bad_alloc();

@@ -247,8 +247,7 @@ class PerfettoEncoder : public Encoder {
   }
 
   void add_text(std::string_view text) {
-    if (std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; }))
-      return out_.add_bytes(field::annotation::text, text);
+    if (is_ascii(text)) return out_.add_bytes(field::annotation::text, text);
     out_.add_bytes(field::annotation::text, valid_utf8(text));
   }
 

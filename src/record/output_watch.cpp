@@ -42,9 +42,10 @@ void OutputWatch::share_progress() {
 
 std::optional<OutputExcerpt> OutputWatch::news(bool is_over) {
   drain();
-  const bool has_news = std::ranges::any_of(streams_, &Stream::has_new_bytes);
-  if (!is_over && !has_news) return std::nullopt;
-  if (!is_over) share_progress();
+  if (!is_over) {
+    if (std::ranges::none_of(streams_, &Stream::has_new_bytes)) return std::nullopt;
+    share_progress();
+  }
   for (Stream& stream : streams_) {
     if (!std::exchange(stream.has_new_bytes, false) && !is_over && stream.standing.empty())
       continue;

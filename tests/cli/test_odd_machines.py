@@ -13,9 +13,7 @@ from tests.support.traces import chrome, field, kernel
 
 pytestmark = pytest.mark.optimised
 
-STEPS = (
-    "import gpuwhy, time; [time.sleep(0.02) for _ in gpuwhy.steps(range(30))]; print(flush=True)"
-)
+STEPS = "import gpuwhy, time; [time.sleep(0.02) for _ in gpuwhy.steps(range(30))]"
 
 
 @pytest.mark.parametrize("jump", ["+30d", "-30d"])
