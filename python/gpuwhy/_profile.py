@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import os
 import sys
+import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Literal
 
-from . import _core
+from . import _core, _steps
 
 Framework = Literal["torch", "jax"]
 
@@ -25,6 +26,25 @@ def _loaded_framework() -> Framework | None:
     return "jax" if jax_is_in_use and not sys.modules["torch"].cuda.is_initialized() else "torch"
 
 
+def _mark_steps(annotate: Callable[[int], AbstractContextManager[Any]], stack: ExitStack) -> None:
+    """Marks this thread's steps as the framework does, from one batch's arrival to the next's.
+
+    An annotation cannot be taken back, so none begins before its batch is known to exist.
+    """
+    numbers = itertools.count()
+    thread = threading.get_ident()
+    open_step = stack.enter_context(ExitStack())
+
+    def listen(has_batch: bool) -> None:
+        if threading.get_ident() == thread:
+            open_step.close()
+            if has_batch:
+                open_step.enter_context(annotate(next(numbers)))
+
+    _steps.listeners.append(listen)
+    stack.callback(_steps.listeners.remove, listen)
+
+
 def _start_torch(path: str, options: dict[str, Any], stack: ExitStack) -> str:
     import torch
 
@@ -35,6 +55,7 @@ def _start_torch(path: str, options: dict[str, Any], stack: ExitStack) -> str:
     stack.callback(profiler.stop)
     if torch.cuda.is_initialized():  # or the kernels still queued would be missing
         stack.callback(torch.cuda.synchronize)
+    _mark_steps(lambda number: torch.profiler.record_function(f"ProfilerStep#{number}"), stack)
     return path
 
 
@@ -43,6 +64,7 @@ def _start_jax(path: str, options: dict[str, Any], stack: ExitStack) -> str:
 
     jax.profiler.start_trace(path, **options)
     stack.callback(jax.profiler.stop_trace)
+    _mark_steps(lambda number: jax.profiler.StepTraceAnnotation("step", step_num=number), stack)
     return path
 
 

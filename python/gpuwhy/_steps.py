@@ -6,11 +6,15 @@ from . import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any, TypeVar
 
     T = TypeVar("T")
     Source = TypeVar("Source", bound=Iterable[Any])
+
+
+# Those of the profiles being taken. Each hears True as a batch arrives, and False as a loop ends.
+listeners: list[Callable[[bool], None]] = []
 
 
 def steps(iterable: Source) -> Source:
@@ -37,16 +41,22 @@ def _mark_each(iterable: Iterable[T]) -> Iterator[T]:
                 item = next(iterator)
         except BaseException as error:
             _core.cancel_step()
+            for listener in listeners:
+                listener(False)
             if isinstance(error, StopIteration):
                 return
             raise
         # Holding the batch here would keep its memory after the loop's body has let it go.
         holder = [item]
         del item
+        for listener in listeners:
+            listener(True)
         try:
             yield holder.pop()
         except GeneratorExit:
             _core.end_step()
+            for listener in listeners:
+                listener(False)
             raise
 
 

@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::string_view step_prefix = "ProfilerStep#";
 
+// XLA's Python tracer starts its names with a dollar.
+bool is_xla_python(const SliceName& name) {
+  return name.category.empty() && name.text.starts_with('$');
+}
+
 struct Sum {
   int64_t count = 0;
   Nanos total{};
@@ -59,15 +64,15 @@ void add_host_collectives(const Trace& trace, TraceAnalysis& analysis) {
 HostRole host_role(const SliceName& name) {
   if (name.instant_scope != 0 || name.category == "Trace") return HostRole::none;
   if (name.text.starts_with(step_prefix)) return HostRole::step;
-  // XLA's Python tracer starts its names with a dollar.
-  if (name.category == "python_function" || name.text.starts_with('$')) return HostRole::python;
+  if (name.category == "python_function" || is_xla_python(name)) return HostRole::python;
   if (name.category == "user_annotation") return HostRole::annotation;
   const bool is_operation = name.category == "cpu_op" || name.category == "Operator";
   return is_operation ? HostRole::framework_operation : HostRole::other;
 }
 
 std::string operation_name(const SliceName& name) {
-  return name.text.starts_with(step_prefix) ? std::string(step_prefix) + "*" : name.text;
+  if (name.text.starts_with(step_prefix)) return std::string(step_prefix) + "*";
+  return name.text.substr(is_xla_python(name) ? 1 : 0);
 }
 
 std::vector<Operation> rank_operations(std::vector<Operation> operations) {

@@ -9,7 +9,7 @@ enum class HostRole : uint8_t { none, python, step, annotation, framework_operat
 
 HostRole host_role(const SliceName& name);
 
-// One for each step's name, so that they add up.
+// As it is shown. All steps have the same one, so that they add up.
 std::string operation_name(const SliceName& name);
 
 // Sums those of one name, and puts the most self time first.

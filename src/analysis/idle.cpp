@@ -32,8 +32,9 @@ class Tally {
   std::vector<HostActivity> ranked(const Trace& trace) const {
     std::vector<Operation> all;
     for (const auto& [name, time] : times_) {
-      all.push_back({name == UINT32_MAX ? std::string(untraced_activity) : trace.names[name].text,
-                     0, time, time});
+      all.push_back(
+          {name == UINT32_MAX ? std::string(untraced_activity) : operation_name(trace.names[name]),
+           0, time, time});
     }
     std::vector<HostActivity> activities;
     for (Operation& one : rank_operations(std::move(all)))

@@ -31,8 +31,11 @@ Fd wait_for_turn() {
 
 std::string explain_shortage(const Vendor& vendor, const Snapshot& snapshot, size_t visible,
                              size_t wanted) {
+  const bool has_other_vendors = std::ranges::any_of(
+      snapshot.devices, [&](const auto& device) { return device.identity.vendor != vendor.name; });
+  const std::string noun = has_other_vendors ? std::string(vendor.name) + " GPU" : "GPU";
   std::string why = fmt::format("{} wanted, but {} visible",
-                                count_of(static_cast<int64_t>(wanted), "GPU"), visible);
+                                count_of(static_cast<int64_t>(wanted), noun), visible);
   const Environment environment = gpu_and_job_variables();
   if (const auto list = environment.find(vendor.variable); list != environment.end())
     why += fmt::format(" under {}='{}'", list->first, list->second);

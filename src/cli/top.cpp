@@ -15,7 +15,7 @@ namespace {
 
 Result<std::unique_ptr<top::Source>> open_source(const TopArguments& arguments) {
   if (arguments.fleet.is_given()) {
-    // Prometheus itself scrapes no more often.
+    // Prometheus is shared, and has little news between its scrapes.
     const Nanos interval =
         std::max<Nanos>(arguments.sampling.interval, arguments.fleet.prometheus ? 5s : 0s);
     return fleet_sources(arguments.fleet, std::max<Nanos>(2 * interval, 2500ms))

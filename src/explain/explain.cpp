@@ -12,9 +12,19 @@ bool is_firm(const Sighting& sighting) {
          !sighting.first().is_warning;
 }
 
+// The ranks of a job that is being stopped lose each other.
+bool follows_a_cancellation(const Sighting& sighting, const std::vector<Sighting>& all) {
+  constexpr int64_t most_lines_between = 2000;
+  return sighting.form->id == "peer_gone" && std::ranges::any_of(all, [&](const Sighting& earlier) {
+           return &earlier < &sighting && earlier.form->id == "slurm_cancelled" &&
+                  sighting.first().number - earlier.first().number <= most_lines_between;
+         });
+}
+
 // A warning or a tentative message counts only for what came of it.
 std::optional<Weight> weigh(const Sighting& sighting, const std::vector<Sighting>& all) {
-  if (sighting.weight == Weight::context) return std::nullopt;
+  if (sighting.weight == Weight::context || follows_a_cancellation(sighting, all))
+    return std::nullopt;
   if (is_firm(sighting) || sighting.weight == Weight::hint) return sighting.weight;
   const auto followed_by = [&](const auto& fits) {
     return std::ranges::any_of(all, [&](const Sighting& later) {
@@ -88,7 +98,7 @@ void RootCause::add_log(const std::string& name, std::optional<int> rank,
 
   // Without times on both sides, an Xid says more than a program's echo of it, and else order
   // decides.
-  const bool earlier = best_ && choice.time && best_->time && choice.time < best_->time;
+  const bool earlier = best_ && choice.time && best_->time && is_before(*choice.time, *best_->time);
   const bool has_the_xid =
       best_ && weight == Weight::decisive && choice.failure.xid && !best_->failure.xid;
   const bool loses_the_xid =

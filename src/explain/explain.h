@@ -23,7 +23,7 @@ class RootCause {
  private:
   struct Choice {
     Weight weight;
-    std::optional<double> time;
+    std::optional<LogTime> time;
     Failure failure;
   };
 

@@ -71,7 +71,11 @@ std::vector<Form> setup_forms();
 std::vector<Form> mismatch_forms();
 std::vector<Form> kernel_forms();
 std::vector<Form> collective_forms();
+std::vector<Form> scheduler_forms();
 std::vector<Form> library_error_forms();
+
+// How advice starts that a verdict has no use for.
+inline constexpr std::string_view advice_to_record = "Run it again under `gpuwhy run`, which ";
 
 inline std::vector<Form> of_kind(FailureKind kind, std::vector<Form> forms) {
   for (Form& form : forms) form.kind = kind;

@@ -154,12 +154,13 @@ void LogHistory::add(const std::vector<LogLine>& lines) {
       [&](Sighting sighting) { insert(std::move(sighting), lines); });
 }
 
-void LogHistory::add_elsewhere(const LogLine& line) {
-  if (!shows_progress(line)) return;
+bool LogHistory::add_elsewhere(const LogLine& line) {
+  if (!shows_progress(line)) return false;
   if (progress_elsewhere_.size() >= 32) progress_elsewhere_.erase(progress_elsewhere_.begin());
   progress_elsewhere_.push_back(line);
   for (Entry& entry : entries_) entry.follow_elsewhere(progress_elsewhere_);
   std::erase_if(entries_, [](const Entry& entry) { return entry.was_survived(); });
+  return true;
 }
 
 void LogHistory::insert(Sighting sighting, const std::vector<LogLine>& lines) {

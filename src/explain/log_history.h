@@ -14,7 +14,8 @@ class LogHistory {
   void add(const std::vector<LogLine>& lines);
 
   // What the same job printed on another stream, when this one had reached `line.position`.
-  void add_elsewhere(const LogLine& line);
+  // True if it shows progress.
+  bool add_elsewhere(const LogLine& line);
 
   bool empty() const { return entries_.empty(); }
 

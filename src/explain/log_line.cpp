@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "explain/json_record.h"
+#include "explain/log_time.h"
 #include "explain/pattern.h"
 
 namespace gpuwhy {
@@ -131,31 +132,6 @@ std::vector<LogLine> unwrap_lines(std::string_view raw, int64_t first_number, ui
     common.position += line.size() + 1;
   }
   return lines;
-}
-
-std::optional<double> time_of(std::string_view line) {
-  // ISO 8601; vLLM's 07-02; glog's E0903, which PyTorch shortens to E903; syslog's May 14.
-  static const Pattern stamp(
-      R"((?:(?:\d{4}[-/]|\b[A-Z]+ )(\d\d)[-/](\d\d)[T ]|\b[IWEF](\d\d?)(\d\d) |\b([A-Z][a-z]{2}) +(\d\d?) ))"
-      R"((\d\d):(\d\d):(\d\d(?:[.,]\d+)?)(?:([+-]\d\d):?(\d\d))?)");
-  auto groups = stamp.captures(line.substr(0, 200));
-  if (!groups) return std::nullopt;
-  auto& parts = *groups;
-  std::ranges::replace(parts[8], ',', '.');
-  std::erase(parts[9], '+');
-  const auto number = [](const std::string& digits) {
-    return parse_number<double>(digits).value_or(0);
-  };
-  const size_t name_at = std::string_view("JanFebMarAprMayJunJulAugSepOctNovDec").find(parts[4]);
-  if (name_at == std::string_view::npos) return std::nullopt;
-  const size_t named_month = name_at / 3 + 1;
-  const double month =
-      parts[4].empty() ? number(parts[0] + parts[2]) : static_cast<double>(named_month);
-  const double day = 31 * month + number(parts[1] + parts[3] + parts[5]);
-  const double zone_minutes =
-      60 * number(parts[9]) + (parts[9].starts_with('-') ? -1 : 1) * number(parts[10]);
-  return ((day * 24 + number(parts[6])) * 60 + number(parts[7]) - zone_minutes) * 60 +
-         number(parts[8]);
 }
 
 void append_squashed(std::string_view text, std::string& out) {

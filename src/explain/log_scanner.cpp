@@ -78,13 +78,13 @@ std::vector<Sighting> LogScanner::standing(bool is_over) {
   return history_.standing();
 }
 
-void LogScanner::hear_from(const LogScanner& other) {
+bool LogScanner::hear_from(const LogScanner& other) {
   const std::string_view text = other.buffer_;
-  if (history_.empty() || text.empty()) return;
+  if (history_.empty() || text.empty()) return false;
   auto lines = unwrap_lines(text.substr(back_from(text, text.size() - 1, 0)), 1, 0);
-  if (lines.empty()) return;
+  if (lines.empty()) return false;
   lines.back().position = buffer_offset_ + buffer_.size();
-  history_.add_elsewhere(lines.back());
+  return history_.add_elsewhere(lines.back());
 }
 
 // Looks for anchors that start before `until`, in the bytes before `visible`.

@@ -18,7 +18,8 @@ class LogScanner {
   std::vector<Sighting> standing(bool is_over);
 
   // Takes the last line of another stream of the same job as having come after all fed so far.
-  void hear_from(const LogScanner& other);
+  // True if what stands may have changed.
+  bool hear_from(const LogScanner& other);
 
  private:
   void scan(size_t until, size_t visible);

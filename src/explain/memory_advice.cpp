@@ -1,5 +1,6 @@
 #include "explain/memory_advice.h"
 
+#include "explain/form.h"
 #include "explain/memory_cause.h"
 
 namespace gpuwhy {
@@ -77,7 +78,7 @@ Advice for_working_set(const Failure& failure) {
 
 // Hints that hold whatever the cause.
 Advice for_unknown(const Failure& failure) {
-  Advice advice{"Run it again under `gpuwhy run`, which records who held the device's memory."};
+  Advice advice{std::string(advice_to_record) + "records who held the device's memory."};
   const MemoryFigures& memory = failure.memory;
   if (is_on(failure, Device::Type::mps) || is_on(failure, Device::Type::tpu)) {
     advice = {

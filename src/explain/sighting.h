@@ -6,6 +6,7 @@
 
 #include "explain/form.h"
 #include "explain/log_line.h"
+#include "explain/log_time.h"
 
 namespace gpuwhy {
 
@@ -16,7 +17,7 @@ struct Sighting {
   FailureKind kind = FailureKind::none;
   std::vector<LogLine> lines;  // the phrase's own, then those that may continue it
   std::string frame;           // the line of its traceback that is in the program's own code
-  std::optional<double> time;
+  std::optional<LogTime> time;
   bool is_exception = false;
   bool is_last_word = false;  // the log ends with it
 

@@ -115,7 +115,7 @@ std::string finish(int exit_code, const std::string& error_text) {
   farewell.exit.exit_code = exit_code;
   farewell.exit.user_time -= state.at_start.user_time;
   farewell.exit.system_time -= state.at_start.system_time;
-  state.channel.send(wire::encode(farewell));
+  state.channel.send(wire::encode(OwnerMessage{farewell}));
   const auto verdict = state.await(RecorderMessage::Kind::verdict);
   state.channel.close();
   return verdict.value_or(

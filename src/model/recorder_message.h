@@ -7,10 +7,15 @@
 // Between a recorder and whoever started it: `run`'s supervisor, or a program that records itself.
 namespace gpuwhy {
 
-// The one message to the recorder.
 struct Farewell {
   JobExit exit;
   std::string error_text;  // to be scanned, from a program whose output we do not see
+};
+
+// To the recorder. It has one of the two.
+struct OwnerMessage {
+  std::optional<Farewell> farewell;
+  std::optional<EndRequest> end_request;
 };
 
 struct RecorderMessage {

@@ -16,6 +16,7 @@ inline constexpr const char* process_count = "process_count";
 
 inline constexpr const char* start = "job started";
 inline constexpr const char* exit = "job ended";
+inline constexpr const char* end_request = "told to end";
 inline constexpr const char* driver = "driver";
 inline constexpr const char* launcher = "launcher";
 inline constexpr const char* note = "note";

@@ -34,6 +34,15 @@ struct JobExit {
   double peak_rss_bytes = 0;  // of its largest process
 };
 
+// A signal to the supervisor that asks the job to end.
+struct EndRequest {
+  Nanos time{};
+  int signal = 0;
+  bool is_from_kernel = false;
+  int sender_pid = 0;       // 0 if it is outside our PID namespace
+  std::string sender_name;  // empty if it had already gone
+};
+
 enum class Owner : uint8_t { unknown, job, other };
 constexpr auto names_of(Owner) { return std::array{"unknown", "job", "other"}; }
 
@@ -96,6 +105,7 @@ struct Run {
   PerMetric<JobMetric, Series> job;
   std::deque<ProcessActivity> processes;  // those that used the library
   OutputExcerpt excerpt;
+  std::vector<EndRequest> end_requests;
   std::string launcher;            // a program in the job that starts work outside its tree
   std::vector<std::string> notes;  // whatever was lost or could not be read
 

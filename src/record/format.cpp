@@ -87,6 +87,19 @@ JobExit read_exit(const Event& event) {
           .peak_rss_bytes = static_cast<double>(event.integer("peak_rss_bytes").value_or(0))};
 }
 
+Event to_event(const EndRequest& request) {
+  return {.name = name::end_request,
+          .annotations = {number("signal", request.signal),
+                          number("from_kernel", request.is_from_kernel),
+                          number("sender_pid", request.sender_pid),
+                          {"sender_name", request.sender_name}}};
+}
+
+EndRequest read_end_request(const Event& event) {
+  return {event.time, small(event, "signal").value_or(0), flag(event, "from_kernel"),
+          small(event, "sender_pid").value_or(0), event.text("sender_name")};
+}
+
 Event to_event(const DriverInfo& driver) {
   return {.name = name::driver,
           .annotations = {{"vendor", driver.vendor},

@@ -12,6 +12,7 @@ using perfetto::Event;
 // The caller sets the track, and the time where the value has none.
 Event to_event(const JobStart& start);
 Event to_event(const JobExit& exit);
+Event to_event(const EndRequest& request);
 Event to_event(const DriverInfo& driver);
 Event to_event(const DeviceIdentity& identity, const std::vector<std::string>& mig_uuids);
 Event to_event(const StateChange& change);
@@ -23,6 +24,7 @@ Event text_event(const char* name, const std::string& text);
 std::optional<int64_t> version_of(const Event& start);
 JobStart read_start(const Event& event);
 JobExit read_exit(const Event& event);
+EndRequest read_end_request(const Event& event);
 DriverInfo read_driver(const Event& event);
 void read_device(const Event& event, RecordedDevice& device);
 StateChange read_state(const Event& event);

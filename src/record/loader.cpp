@@ -131,6 +131,8 @@ class Loader : public perfetto::Visitor {
       run_.start = format::read_start(event);
     } else if (event.name == format::name::exit) {
       run_.exit = format::read_exit(event);
+    } else if (event.name == format::name::end_request) {
+      run_.end_requests.push_back(format::read_end_request(event));
     } else if (event.name == format::name::launcher) {
       run_.launcher = format::read_text(event);
     } else if (event.name == format::name::excerpt) {

@@ -35,7 +35,8 @@ void OutputWatch::drain() {
 void OutputWatch::share_progress() {
   for (const Stream& source : streams_) {
     for (Stream& stream : streams_) {
-      if (source.has_new_bytes && &stream != &source) stream.scanner.hear_from(source.scanner);
+      if (source.has_new_bytes && &stream != &source)
+        stream.has_heard_progress |= stream.scanner.hear_from(source.scanner);
     }
   }
 }
@@ -47,8 +48,8 @@ std::optional<OutputExcerpt> OutputWatch::news(bool is_over) {
     share_progress();
   }
   for (Stream& stream : streams_) {
-    if (!std::exchange(stream.has_new_bytes, false) && !is_over && stream.standing.empty())
-      continue;
+    const bool has_heard = std::exchange(stream.has_heard_progress, false);
+    if (!std::exchange(stream.has_new_bytes, false) && !has_heard && !is_over) continue;
     stream.standing = stream.scanner.standing(is_over);
     // A verdict says what ended the job, which is not an error that it outlived.
     std::erase_if(stream.standing,

@@ -37,6 +37,7 @@ class OutputWatch {
     LogScanner scanner;
     std::vector<Sighting> standing;
     bool has_new_bytes = false;
+    bool has_heard_progress = false;
   };
 
   void share_progress();

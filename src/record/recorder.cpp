@@ -86,6 +86,7 @@ class Recorder {
     record_output(true);
     record(probe_.sample(Depth::fresh, 500ms), true);
     if (scopes_) finish_scopes(farewell ? farewell->exit.time : now());
+    hear_owner();  // the signal that ended the job may have reached it before the supervisor
     if (farewell) writer_.write_exit(farewell->exit);
     flush();
     conclude(farewell ? std::optional(farewell->exit) : std::nullopt);
@@ -108,6 +109,16 @@ class Recorder {
     file_.flush_details();
   }
 
+  std::optional<Farewell> hear_owner() {
+    while (const auto bytes = owner_.receive(now())) {
+      auto [farewell, request] = wire::decode<OwnerMessage>(*bytes);
+      if (!request) return farewell;
+      writer_.write_job_event(request->time, format::to_event(*request));
+      flush();
+    }
+    return std::nullopt;
+  }
+
   // Nothing if the owner has gone.
   std::optional<Farewell> record_until_farewell() {
     std::vector<pollfd> events{
@@ -124,10 +135,10 @@ class Recorder {
       if (is_tick || events[1].revents != 0) {
         if (const auto snapshot = probe_.receive(now())) record(*snapshot, false);
       }
-      if (const auto message = events[0].revents != 0 ? owner_.receive(now()) : std::nullopt) {
+      if (auto farewell = events[0].revents != 0 ? hear_owner() : std::nullopt) {
         if (const auto owed = probe_.receive(now() + (probe_.is_awaited() ? 50ms : 0ms)))
           record(*owed, false);
-        return wire::decode<Farewell>(*message);
+        return farewell;
       }
       if (is_tick) {
         next_tick = std::max(next_tick + options_.interval, now() + options_.interval / 2);

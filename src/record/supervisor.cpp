@@ -11,6 +11,7 @@
 #include <climits>
 
 #include "backends/host/memory_cgroup.h"
+#include "backends/host/proc.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "record/job_process.h"
@@ -24,6 +25,20 @@ Fd open_signal_fd() {
   sigset_t all;
   sigfillset(&all);
   return Fd(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+// Nobody need be told of their own Ctrl-C, and the job inherits what nohup ignores.
+std::optional<EndRequest> as_end_request(const signalfd_siginfo& signal) {
+  EndRequest request{now(), static_cast<int>(signal.ssi_signo), signal.ssi_code == SI_KERNEL,
+                     static_cast<int>(signal.ssi_pid)};
+  const bool asks_to_end = request.signal == SIGTERM || request.signal == SIGHUP ||
+                           (request.signal == SIGINT && !request.is_from_kernel);
+  struct sigaction inherited{};
+  sigaction(request.signal, nullptr, &inherited);
+  if (!asks_to_end || inherited.sa_handler == SIG_IGN) return std::nullopt;
+  if (const auto sender = read_proc_stat("/proc", request.sender_pid))
+    request.sender_name = sender->name;
+  return request;
 }
 
 class Supervisor {
@@ -52,7 +67,7 @@ class Supervisor {
     while (!exit_) wait_and_handle(now() + 1h);
     const JobExit exit = *exit_;
     deliver_last_output();
-    recorder_.channel.send(wire::encode(Farewell{exit}));
+    recorder_.channel.send(wire::encode(OwnerMessage{Farewell{exit}}));
     verdict_deadline_ = now() + 3s;
     while (recorder_.channel.is_open() && now() < verdict_deadline_) {
       wait_and_handle(verdict_deadline_);
@@ -141,6 +156,7 @@ class Supervisor {
     const auto sender = static_cast<pid_t>(signal.ssi_pid);
     if (number == SIGCHLD) return reap();
     if (sender == getpid() || sender == witness_->pid()) return;  // our own SIGPIPE, or a wake-up
+    tell_recorder_of(signal);
     if (exit_) {
       // The user need not wait for us. A signal that comes at once is the one that ended the job.
       const bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGQUIT;
@@ -157,6 +173,14 @@ class Supervisor {
     } else if (!witness_->also_received(signal) || getpgid(job_) != getpgrp()) {
       kill(job_, number);
     }
+  }
+
+  // So few fit in the socket, and a recorder that is stuck cannot hold up the signals.
+  void tell_recorder_of(const signalfd_siginfo& signal) {
+    constexpr int most_requests = 32;
+    const auto request = as_end_request(signal);
+    if (request && ++end_requests_ <= most_requests)
+      recorder_.channel.send(wire::encode(OwnerMessage{.end_request = request}));
   }
 
   void reap() {
@@ -214,6 +238,7 @@ class Supervisor {
   std::optional<JobExit> exit_;
   Nanos verdict_deadline_{};
   bool output_delivered_ = false;
+  int end_requests_ = 0;
   std::string unsaid_;
 };
 

@@ -20,6 +20,7 @@ std::string describe_consequence(const Node& node) {
   const FailureKind kind = node.verdict.failure.kind;
   if (kind == FailureKind::collective_timeout) return "gave up on a collective";
   if (kind != FailureKind::none) return "failed with " + std::string(name_of(kind));
+  if (node.verdict.end_request) return "had to end on a signal";
   if (node.has_stopped()) return "stopped recording";
   return node.verdict.exit->signal ? "died by a signal" : "exited with an error";
 }

@@ -2,39 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
+#include "base/signal_name.h"
 #include "base/strings.h"
 #include "base/units.h"
 
 namespace gpuwhy {
-
-namespace {
-
-std::string signal_name(int signal) {
-  constexpr std::array<std::pair<int, const char*>, 16> names{{{SIGHUP, "HUP"},
-                                                               {SIGINT, "INT"},
-                                                               {SIGQUIT, "QUIT"},
-                                                               {SIGILL, "ILL"},
-                                                               {SIGTRAP, "TRAP"},
-                                                               {SIGABRT, "ABRT"},
-                                                               {SIGBUS, "BUS"},
-                                                               {SIGFPE, "FPE"},
-                                                               {SIGKILL, "KILL"},
-                                                               {SIGUSR1, "USR1"},
-                                                               {SIGSEGV, "SEGV"},
-                                                               {SIGUSR2, "USR2"},
-                                                               {SIGPIPE, "PIPE"},
-                                                               {SIGALRM, "ALRM"},
-                                                               {SIGTERM, "TERM"},
-                                                               {SIGXCPU, "XCPU"}}};
-  for (const auto& [number, name] : names) {
-    if (number == signal) return std::string("SIG") + name;
-  }
-  return fmt::format("signal {}", signal);
-}
-
-}  // namespace
 
 std::string describe_ending(const Verdict& verdict) {
   const std::string duration = format_duration(verdict.duration);

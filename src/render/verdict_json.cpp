@@ -25,6 +25,16 @@ json::object unfinished_json(const Unfinished& one) {
           {"scopes", json_texts(one.progress.open_scopes)}};
 }
 
+json::value end_request_json(const Verdict& verdict) {
+  const auto& request = verdict.end_request;
+  if (!request) return nullptr;
+  return json::object{
+      {"signal", request->signal},
+      {"sender", json_text(request->sender_name)},
+      {"sender_pid", request->sender_pid > 0 ? json::value(request->sender_pid) : nullptr},
+      {"at_seconds", seconds(request->time - verdict.start.time)}};
+}
+
 json::object summary_json(const DeviceSummary& device) {
   const Energy& energy = device.energy;
   return {{"vendor", json_text(device.identity.vendor)},
@@ -93,6 +103,7 @@ json::value verdict_json(const Verdict& verdict) {
       {"peak_rss_bytes", exit ? json_number(exit->peak_rss_bytes) : nullptr},
       {"peak_tree_rss_bytes", json_number(verdict.peak_tree_rss_bytes)},
       {"failure", failure_json(verdict.failure)},
+      {"told_to_end", end_request_json(verdict)},
       {"findings", json_array(verdict.findings,
                               [&](const Finding& finding) {
                                 return finding_json(finding, verdict.start.time);

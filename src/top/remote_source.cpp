@@ -7,8 +7,7 @@ namespace {
 class RemoteSource : public Source {
  public:
   RemoteSource(remote::Sources sources, Nanos interval)
-      : interval_(sources.prometheus ? std::max<Nanos>(interval, 5s) : interval),
-        fleet_(std::move(sources)) {}
+      : interval_(interval), fleet_(std::move(sources)) {}
 
   int fd() const override { return fleet_.fd(); }
   Nanos next_update() const override { return next_request_; }
@@ -64,7 +63,7 @@ class RemoteSource : public Source {
     });
   }
 
-  Nanos interval_;  // Prometheus is shared, and has little news between its scrapes
+  Nanos interval_;
   remote::Fleet fleet_;
   std::string opened_;
   std::map<std::string, History> histories_;

@@ -101,6 +101,8 @@ Verdict judge(const Run& run) {
   }
   add_activity(run, attribution, verdict);
   verdict.failure = find_failure(run, attribution);
+  verdict.end_request = find_end_request(run, verdict.failure);
+  if (verdict.end_request) verdict.failure = describe_end_request(run.start, *verdict.end_request);
   verdict.notes = collect_notes(run, attribution, verdict);
   return verdict;
 }

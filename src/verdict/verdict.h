@@ -54,6 +54,7 @@ struct Verdict {
   std::optional<double> cpu_seconds;
   std::optional<double> peak_tree_rss_bytes;
   Failure failure;
+  std::optional<EndRequest> end_request;  // if that is what `failure` tells of
   std::vector<DeviceSummary> devices;
   std::optional<StepSummary> steps;
   std::vector<ScopeCost> scopes;

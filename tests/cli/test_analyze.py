@@ -48,6 +48,13 @@ def test_self_time_leaves_out_children_and_python_is_ranked_apart(traces):
     assert (trace["steps"]["median_ns"], trace["steps"]["slowest_step"]) == (51_000, 2)
 
 
+def test_a_dollar_marks_python_only_in_xlas_traces(traces):
+    events = [span("$main.py:3 f", 0, 10, ""), span("$cost", 20, 10, "user_annotation")]
+    trace = traces.analyze_one(chrome(events))
+    assert [one["name"] for one in trace["top_python_functions"]] == ["main.py:3 f"]
+    assert [one["name"] for one in trace["top_host_operations"]] == ["$cost"]
+
+
 def test_idle_gaps_say_what_the_host_was_doing(traces):
     events = [launch(0, 1), kernel("a", 2, 8, correlation=1)]
     events += [span("enumerate(DataLoader)", 12, 70, "user_annotation"), span("stack", 20, 50)]

@@ -184,6 +184,7 @@ def test_a_machine_of_mixed_vendors(machine, drm):
     ):
         done = machine.call("pick", "--env", "--vendor", vendor, *drm.options())
         assert done.stdout.decode() == line + "\n"
+    assert b"3 nvidia GPUs wanted, but 2" in machine.call("pick", "-n3", *drm.options()).stderr
 
 
 def test_a_rocm_job_that_runs_out_of_memory_gets_its_verdict(machine, drm):

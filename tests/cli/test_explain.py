@@ -61,13 +61,21 @@ def test_the_root_cause_among_a_folder_of_ranks(machine):
     assert explain(machine, "logs", LOGS / "xid79_off_bus.log")["xid"] == 79
 
 
-def test_across_files_the_earliest_wins_whatever_the_time_zone(machine):
-    (machine.folder / "a").write_text(
-        "2026-03-01T10:00:05Z RuntimeError: CUDA error: out of memory\n"
-    )
-    (machine.folder / "b").write_text(
-        "2026-03-01T11:00:01+01:00 RuntimeError: No CUDA GPUs are available\n"
-    )
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("2026-03-01T11:00:01+01:00", "2026-03-01T10:00:05Z"),
+        ("2026-03-01T00:30:00+02:00", "2026-02-28T23:00:00Z"),
+        ("2026-12-31T23:59:58Z", "2027-01-01T00:00:03Z"),
+        ("2025-06-01T00:00:00Z", "2026-05-01T00:00:00Z"),
+        ("E1231 23:59:58.1", "E0101 00:00:03.1"),
+        ("Dec 31 23:59:58", "2027-01-01 00:00:03"),
+        ("Feb 29 12:00:00", "Mar  1 01:00:00"),
+    ],
+)
+def test_across_files_the_earliest_wins(machine, earlier, later):
+    (machine.folder / "a").write_text(f"{later} RuntimeError: CUDA error: out of memory\n")
+    (machine.folder / "b").write_text(f"{earlier} RuntimeError: No CUDA GPUs are available\n")
     assert explain(machine, "a", "b")["file"] == explain(machine, "b", "a")["file"] == "b"
 
 

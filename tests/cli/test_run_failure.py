@@ -45,6 +45,13 @@ def test_a_bare_error_beside_a_stranger_names_the_stranger(machine, driver):
     assert machine.report()["failure"] == failure
 
 
+@pytest.mark.parametrize("text", [BARE_OOM, "RuntimeError: CUBLAS_STATUS_NOT_INITIALIZED"])
+def test_a_verdict_does_not_advise_recording(machine, text):
+    assert b"under `gpuwhy run`" in machine.call("explain", input=text.encode()).stdout
+    actions = " ".join(die_with(machine.start_job(), text)["suggestions"])
+    assert ("gpuwhy run" in actions, "report.html" in actions) == (False, True)
+
+
 def test_a_stranger_on_another_gpu_is_not_blamed(machine, driver):
     driver.set(gpus=2)
     driver.set(0, processes=[(os.getpid(), 80000)])

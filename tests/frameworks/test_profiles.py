@@ -39,6 +39,9 @@ def test_a_profile_lines_up_with_the_recording(machine, traces, framework, kind)
     assert Path(done.stdout.decode().strip()).parent == machine.run_folder() / "profiles"
     assert b"The host's largest costs are" in done.stderr
     assert [trace["format"] for trace in machine.verdict()["profiles"]["traces"]] == [kind]
+    steps = machine.verdict()["profiles"]["traces"][0]["steps"]
+    assert steps["count"] == 10
+    assert steps["min_ns"] >= 30e6
     assert machine.report()["profiles"] == machine.verdict()["profiles"]
 
     merged = traces.convert(machine.run_folder(), to="all.pftrace")

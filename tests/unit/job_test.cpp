@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "record/format.h"
 #include "simulated_training.h"
 #include "verdict_fixture.h"
 
@@ -26,6 +27,7 @@ class Job : public testing::Test, protected SimulatedTraining {
     std::string command = "train";
     std::optional<int> first_of_two_ranks;
     std::optional<Nanos> falls_off_the_bus;
+    std::optional<EndRequest> told;
   };
   static constexpr JobExit error{.exit_code = 1};
 
@@ -36,10 +38,12 @@ class Job : public testing::Test, protected SimulatedTraining {
     run.start.environment = plan.environment;
     run.start.command = plan.command;
     run.exit = plan.exit;
-    if (plan.first_of_two_ranks)
-      run.before_exit = [&](RecordingWriter& writer) {
-        write_ranks(writer, *plan.first_of_two_ranks, 2);
-      };
+    run.before_exit = [&](RecordingWriter& writer) {
+      if (plan.first_of_two_ranks) write_ranks(writer, *plan.first_of_two_ranks, 2);
+      if (plan.told)
+        writer.write_job_event(SimulatedRun::start_time + plan.told->time,
+                               format::to_event(*plan.told));
+    };
     const auto script = [&](double seconds, std::vector<SimulatedRun::Gpu>& gpus) {
       for (auto& gpu : gpus) gpu.train();
       if (plan.falls_off_the_bus && from_seconds(seconds) >= *plan.falls_off_the_bus)
@@ -113,6 +117,48 @@ TEST_F(Job, WhenAllStopTogetherNoneIsBlamed) {
   for (const char* host : {"a", "b"}) add({.host = host, .exit = std::nullopt});
   EXPECT_EQ(first_to_fail(), "");
   EXPECT_THAT(job.failure.summary, HasSubstr("killed at once"));
+}
+
+EndRequest from_slurm(Nanos time) { return {time, SIGTERM, false, 9, "slurmstepd"}; }
+
+TEST_F(Job, AtATimeLimitNoneIsBlamed) {
+  add({.host = "a", .length = 41s, .exit = error, .told = from_slurm(40s)});  // as torchrun ends
+  add({.host = "b", .length = 72s, .exit = std::nullopt, .told = from_slurm(42s)});
+  EXPECT_EQ(first_to_fail(), "");
+  EXPECT_THAT(job.failure.summary, HasSubstr("by SIGTERM from slurmstepd, at 40.0 s"));
+  EXPECT_THAT(job.failure.suggestions, ElementsAre(HasSubstr("sacct -j 7")));
+}
+
+TEST_F(Job, AHangThatLastsUntilTheTimeLimitIsFound) {
+  at_the_end = [](int rank, Progress& progress) {
+    progress.in_step = true;
+    progress.open_scopes = {rank == 3 ? "validate" : "all_reduce"};
+  };
+  const Nanos length = simulate() + 2min - SimulatedRun::start_time;
+  for (const int rank : {0, 2}) {
+    add({.host = rank == 0 ? "a" : "b",
+         .length = length,
+         .exit = JobExit{.signal = SIGTERM},
+         .first_of_two_ranks = rank,
+         .told = from_slurm(length)});
+  }
+  first_to_fail();
+  ASSERT_EQ(job.findings.size(), 1);
+  EXPECT_EQ(std::tie(job.findings[0].kind, job.findings[0].node), std::tuple("hang", "b"));
+}
+
+TEST_F(Job, ANodeThatWasToldToEndIsNoCauseWhateverItsExit) {
+  add({.host = "a", .length = 40s, .exit = error, .told = from_slurm(40s)});
+  add({.host = "b", .length = 40s, .exit = error, .clock = 500ms});
+  EXPECT_EQ(first_to_fail(), "b");
+}
+
+TEST_F(Job, ASignalLongBeforeAnErrorOrJustAfterItIsNoCause) {
+  for (const Nanos time : {40'000ms, 400'200ms}) {
+    for (const char* host : {"a", "b"})
+      add({.host = host, .length = 400s, .exit = error, .told = from_slurm(time)});
+    EXPECT_EQ(first_to_fail(), "a");
+  }
 }
 
 TEST_F(Job, OnlyRunsOfOneAttemptAreJoined) {

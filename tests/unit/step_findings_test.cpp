@@ -97,7 +97,7 @@ TEST_F(Training, TakingTurnsAndRunningApartAreNotStraggling) {
 TEST_F(Training, AHangNeedsALongPauseAndABadEnd) {
   at_the_end = [](int rank, Progress& progress) {
     progress.in_step = true;
-    progress.open_scopes = {rank == 3 ? "validate" : "all_reduce"};
+    progress.open_scopes = {rank == 3 ? "async_save" : "all_reduce"};
   };
   tail = 10min;
   EXPECT_EQ(train(), "");
@@ -106,7 +106,7 @@ TEST_F(Training, AHangNeedsALongPauseAndABadEnd) {
   EXPECT_EQ(verdict.findings[0].rank, 3);
   EXPECT_THAT(verdict.findings[0].evidence,
               testing::ElementsAre("rank 0, rank 1, rank 2 were in all_reduce, after 300 steps",
-                                   "rank 3 was in validate, after 300 steps"));
+                                   "rank 3 was in async_save, after 300 steps"));
   tail = 4s;
   EXPECT_EQ(train(), "");
   tail = 15s;

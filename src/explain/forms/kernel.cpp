@@ -59,7 +59,7 @@ std::vector<Form> kernel_forms() {
            "A CUDA library could not start. It does not say why: an earlier kernel's fault, a full "
            "GPU and mismatched libraries all look like this.",
        .suggestions = {synchronously,
-                       "Run it under `gpuwhy run`, which shows whether the GPU was full."}},
+                       std::string(advice_to_record) + "shows whether the GPU was full."}},
       {.id = "library_failure",
        .weight = Weight::generic,
        .phrases = {"BLAS_STATUS_EXECUTION_FAILED", "BLAS_STATUS_INTERNAL_ERROR",

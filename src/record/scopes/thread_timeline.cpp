@@ -97,8 +97,8 @@ void ThreadTimeline::take(const detail::Record& record, uint32_t position, std::
 void ThreadTimeline::begin_scope(uint32_t position, ProcessTimeline::Name& name, uint32_t lane,
                                  Nanos time) {
   lane %= most_lanes;
-  while (lanes_.size() <= lane)
-    lanes_.push_back({extra_track(fmt::format("task {}", lanes_.size()))});
+  if (lane != 0) lane = task_lanes_.try_emplace(lane, lanes_.size()).first->second;
+  if (lane == lanes_.size()) lanes_.push_back({extra_track(fmt::format("task {}", lane))});
   if (lanes_[lane].open.size() >= most_open || lane_of_.size() >= 4 * most_open)
     return process_.count_dropped(1);
   lanes_[lane].open.push_back({position, &name, time});

@@ -70,6 +70,7 @@ class ThreadTimeline {
   std::deque<std::unique_ptr<RingReader>> rings_;
   RingReader::Origin origin_;
   std::deque<Lane> lanes_;
+  std::unordered_map<uint32_t, uint32_t> task_lanes_;  // from the ring's numbers, which may be any
   std::deque<Lane> spare_lanes_;
   std::unordered_map<uint32_t, uint32_t> lane_of_;  // by position, for the lanes of tasks
   DetailTrack step_track_;

@@ -84,7 +84,7 @@ void draw_card(const Frame& frame, Rect area, const DeviceSnapshot& device, bool
       x = canvas.write(x, area.bottom() - 1, area.right() - 1 - x, text, look);
     };
     // A clock's unit names it, but a reason has no unit.
-    const bool needs_label = plot != &plots.clock || !plot->value.ends_with("Hz");
+    const bool needs_label = plot != &plots.clock || !device.readings[Metric::clock_sm_mhz].value();
     write(needs_label ? " " + plot->label + " " : " ", plain);
     write(plot->value + " ", plot->value_look);
   }

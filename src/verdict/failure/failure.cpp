@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "explain/explain.h"
+#include "explain/form.h"
 
 namespace gpuwhy {
 namespace {
@@ -103,6 +104,10 @@ Failure find_failure(const Run& run, const Attribution& attribution) {
   join_driver(run, failure);
   join_hardware(scene, failure);
   join_host_memory(scene, failure);
+  for (std::string& action : failure.suggestions) {
+    if (action.starts_with(advice_to_record))
+      action = "See how full the GPUs were just before: in report.html, or with `gpuwhy top RUN`.";
+  }
   return failure;
 }
 

@@ -9,7 +9,13 @@ namespace gpuwhy {
 // Why the job died: what its output said, joined with what the recording shows.
 Failure find_failure(const Run& run, const Attribution& attribution);
 
-// The steps of that join. Each may replace or refine `failure`, which happened at about `time`.
+// The signal that accounts for the job's end, if `failure` is none or only followed from it.
+std::optional<EndRequest> find_end_request(const Run& run, const Failure& failure);
+Failure describe_end_request(const JobStart& start, const EndRequest& request);
+std::string describe_sender(const EndRequest& request);
+
+// The steps of find_failure's join. Each may replace or refine `failure`, which happened at about
+// `time`.
 struct Scene {
   const Run& run;
   const Attribution& attribution;

@@ -24,8 +24,8 @@ Progress where_it_stood(const ThreadActivity& thread, Nanos end) {
 }
 
 bool is_in_a_collective(const Position& position) {
-  std::string scopes = join(position.progress.open_scopes, " ");
-  scopes = lower_case(scopes);
+  std::string scopes = lower_case(join(position.progress.open_scopes, " "));
+  for (size_t at = 0; (at = scopes.find("async", at)) != std::string::npos;) scopes.erase(at, 5);
   return std::ranges::any_of(std::array{"reduce", "gather", "barrier", "broadcast", "scatter",
                                         "sync", "all_to_all", "nccl"},
                              [&](const char* word) { return contains(scopes, word); });

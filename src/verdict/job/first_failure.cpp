@@ -2,7 +2,9 @@
 
 #include <csignal>
 
+#include "base/signal_name.h"
 #include "base/units.h"
+#include "verdict/failure/failure.h"
 #include "verdict/job/job.h"
 
 namespace gpuwhy {
@@ -14,7 +16,7 @@ enum class Ending : uint8_t { named_cause, stopped, unexplained, reaction };
 Ending classify(const Node& node) {
   const Verdict& verdict = node.verdict;
   const FailureKind kind = verdict.failure.kind;
-  if (kind == FailureKind::collective_timeout) return Ending::reaction;
+  if (kind == FailureKind::collective_timeout || verdict.end_request) return Ending::reaction;
   if (kind != FailureKind::none) return Ending::named_cause;
   if (node.has_stopped()) return Ending::stopped;
   const bool was_told_to_end =
@@ -63,13 +65,33 @@ Failure describe_stop(const JobVerdict& job, const End& first, size_t stopped_to
               node.verdict.start.hostname)}};
 }
 
+// Whichever node the signal reached first is not to blame.
+std::optional<Failure> describe_common_request(const JobVerdict& job,
+                                               const std::vector<End>& ends) {
+  constexpr Nanos longest_fan_out = 10s;
+  const Verdict& first = job.nodes[ends.front().node].verdict;
+  if (!first.end_request) return std::nullopt;
+  const EndRequest& request = *first.end_request;
+  const auto got_the_same = [&](const End& end) {
+    const auto& own = job.nodes[end.node].verdict.end_request;
+    return own && own->signal == request.signal && own->sender_name == request.sender_name &&
+           end.time <= ends.front().time + longest_fan_out;
+  };
+  if (std::ranges::count_if(ends, got_the_same) < std::ssize(job.nodes)) return std::nullopt;
+  return Failure{
+      .summary = fmt::format("No node failed. Each was told to end, by {} from {}, at {}.",
+                             signal_name(request.signal), describe_sender(request),
+                             format_duration(ends.front().time)),
+      .suggestions = first.failure.suggestions};
+}
+
 Failure describe(const JobVerdict& job, const End& first) {
   const Node& node = job.nodes[first.node];
   Failure failure = node.verdict.failure;
   if (failure.summary.empty()) {
     const JobExit& exit = *node.verdict.exit;
     failure.summary =
-        exit.signal ? fmt::format("It was killed by signal {}.", *exit.signal)
+        exit.signal ? "It was killed by " + signal_name(*exit.signal) + "."
                     : fmt::format("It exited with status {}, with no failure that gpuwhy knows.",
                                   exit.exit_code.value_or(1));
     failure.suggestions = {"Read that node's own output."};
@@ -92,6 +114,10 @@ void find_first_failure(JobVerdict& job) {
   }
   if (ends.empty()) return;
   std::ranges::stable_sort(ends, {}, &End::time);
+  if (auto common = describe_common_request(job, ends)) {
+    job.failure = std::move(*common);
+    return;
+  }
   const End first = choose_first(ends);
   const auto is_alike = [&](const End& end) {
     return end.kind == first.kind && abs(end.time - first.time) <= tolerated_skew;

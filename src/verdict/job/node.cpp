@@ -8,6 +8,7 @@ namespace gpuwhy {
 namespace {
 
 Nanos find_failure_time(const Run& run, const Verdict& verdict) {
+  if (verdict.end_request) return verdict.end_request->time;
   // It died at some time before the sample that never came.
   Nanos time = run.exit ? run.exit->time : run.last_time + run.start.interval;
   if (!verdict.failure.form.empty() || verdict.failure.line)
