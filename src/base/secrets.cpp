@@ -27,6 +27,7 @@ std::vector<std::string> words_of(std::string_view name) {
 
 // Judged by word, so that --max-tokens and --tokenizer stay readable.
 bool names_a_secret(std::string_view name) {
+  if (name == "KeyError") return false;
   constexpr std::array whole_words{"key", "keys", "pass", "pwd",   "pw",     "auth",   "pat",
                                    "sig", "jwt",  "dsn",  "creds", "bearer", "cookie", "signature"};
   constexpr std::array endings{"token",      "secret",      "secrets",      "password",

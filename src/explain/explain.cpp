@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "explain/log_scanner.h"
 
 namespace gpuwhy {
@@ -21,10 +22,28 @@ bool follows_a_cancellation(const Sighting& sighting, const std::vector<Sighting
          });
 }
 
+bool tells_of_a_lost_rank(const Sighting& sighting) {
+  return sighting.weight == Weight::lost_rank ||
+         (sighting.form->id == "sigkill" &&
+          contains(sighting.first().text, "failed (exitcode: -9)"));
+}
+
+// A rank may also die in the wake of a timeout, of a cancellation, or of losing its own peers.
+bool is_aftermath(const Sighting& loss, const std::vector<Sighting>& all) {
+  return std::any_of(all.data(), &loss, [&](const Sighting& earlier) {
+    if (earlier.form->id == "peer_gone")
+      return loss.form->id == "rank_exception" && earlier.first().rank == loss.first().rank;
+    return (earlier.weight == Weight::follow_on && is_firm(earlier)) ||
+           earlier.form->id == "slurm_cancelled";
+  });
+}
+
 // A warning or a tentative message counts only for what came of it.
 std::optional<Weight> weigh(const Sighting& sighting, const std::vector<Sighting>& all) {
   if (sighting.weight == Weight::context || follows_a_cancellation(sighting, all))
     return std::nullopt;
+  if (tells_of_a_lost_rank(sighting))
+    return is_aftermath(sighting, all) ? Weight::hint : Weight::lost_rank;
   if (is_firm(sighting) || sighting.weight == Weight::hint) return sighting.weight;
   const auto followed_by = [&](const auto& fits) {
     return std::ranges::any_of(all, [&](const Sighting& later) {
@@ -39,8 +58,9 @@ std::optional<Weight> weigh(const Sighting& sighting, const std::vector<Sighting
   }
   if (sighting.weight != Weight::tentative) return std::nullopt;
   const bool led_to_failure =
-      sighting.kind == FailureKind::out_of_memory &&
-      followed_by([](const Sighting& later) { return later.weight > Weight::specific; });
+      sighting.kind == FailureKind::out_of_memory && followed_by([](const Sighting& later) {
+        return later.weight > Weight::specific && later.weight != Weight::lost_rank;
+      });
   return led_to_failure || sighting.is_last_word ? std::optional(Weight::tentative) : std::nullopt;
 }
 
@@ -112,7 +132,8 @@ void RootCause::add_log(const std::string& name, std::optional<int> rank,
 Failure RootCause::failure() const {
   if (!best_) return {.summary = "No known failure was found."};
   Failure failure = best_->failure;
-  if (failure.kind == FailureKind::none) failure.summary.insert(0, "No known failure was found. ");
+  if (failure.kind == FailureKind::none && best_->weight != Weight::lost_rank)
+    failure.summary.insert(0, "No known failure was found. ");
   if (failure.kind == FailureKind::kernel_fault && program_xid_ && !failure.xid) {
     failure.xid = program_xid_->xid;
     failure.pci_address = program_xid_->pci_address;
@@ -121,7 +142,8 @@ Failure RootCause::failure() const {
   if (best_->weight == Weight::outlived) {
     failure.summary += " The log shows progress after it, so the run may have outlived it.";
   }
-  if (best_->weight < Weight::outlived && follow_on_logs_ > 0) {
+  if (best_->weight < Weight::follow_on && best_->weight != Weight::outlived &&
+      follow_on_logs_ > 0) {
     failure.summary += " The timeouts in " + std::to_string(follow_on_logs_) + " other log" +
                        (follow_on_logs_ > 1 ? "s" : "") + " are taken to follow from it.";
   }

@@ -39,7 +39,7 @@ const std::vector<Form>& all_forms() {
     std::vector<Form> all;
     for (const auto family :
          {hardware_forms, setup_forms, device_memory_forms, host_memory_forms, mismatch_forms,
-          kernel_forms, collective_forms, scheduler_forms, library_error_forms}) {
+          kernel_forms, collective_forms, lost_rank_forms, scheduler_forms, library_error_forms}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

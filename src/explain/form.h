@@ -17,6 +17,7 @@ enum class Weight : uint8_t {
   tentative,  // also printed by runs that go on; counts if the run then fails or stops
   generic,    // a library's report of some earlier trouble
   outlived,   // the log goes on making progress after it, though it tells of no retry
+  lost_rank,  // one process died of something else, which its peers then miss
   follow_on,  // a peer stopped answering
   hint,       // no known failure, but worth a word
   context,    // figures for a later message
@@ -71,6 +72,7 @@ std::vector<Form> setup_forms();
 std::vector<Form> mismatch_forms();
 std::vector<Form> kernel_forms();
 std::vector<Form> collective_forms();
+std::vector<Form> lost_rank_forms();
 std::vector<Form> scheduler_forms();
 std::vector<Form> library_error_forms();
 

@@ -92,6 +92,7 @@ void LogHistory::Entry::follow_elsewhere(const std::vector<LogLine>& progress) {
 }
 
 bool LogHistory::Entry::was_survived() const {
+  if (sighting.weight == Weight::lost_rank) return progress_far_after;  // its launcher restarted it
   if (was_retried) return progress_after > 0 || failed_otherwise;
   if (sighting.first().is_warning && sighting.kind == FailureKind::driver_mismatch)
     return progress_far_after;

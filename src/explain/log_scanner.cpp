@@ -73,8 +73,8 @@ std::vector<Sighting> LogScanner::standing(bool is_over) {
   const size_t visible = is_over ? buffer_.size() : std::max(buffer_.rfind('\n') + 1, scanned_);
   scan(visible, visible);
   scanned_ = std::max(scanned_, visible - std::min(visible, reach_bytes));
-  // The end shows whether the run went on.
-  if (!history_.empty()) examine(back_from(buffer_, visible, 12), visible);
+  // The end shows whether the run went on, and may be a message with no anchor.
+  if (is_over || !history_.empty()) examine(back_from(buffer_, visible, 12), visible);
   return history_.standing();
 }
 

@@ -166,6 +166,8 @@ std::string own_frame(const std::vector<LogLine>& lines, size_t at) {
   static const Pattern frame(R"(^\s*File "[^"]+", line \d+)");
   static const Pattern installed(R"(-packages[/\\]|[/\\]lib[/\\]python\d|"<)");
   const LogLine& line = lines[at];
+  // What stands above a launcher's report is some other rank's traceback.
+  if (contains(line.body().substr(0, 200), "(exitcode:")) return "";
   for (size_t back = 1, since_frame = 0; back <= std::min<size_t>(at, 200) && since_frame < 6;
        ++back) {
     const size_t i = at - back;
@@ -218,6 +220,24 @@ std::optional<Sighting> read_sighting(const std::vector<LogLine>& lines,
   return sighting;
 }
 
+// PyTorch puts the rank before the traceback of an exception only if nothing caught it.
+std::vector<Hit> find_rank_exceptions(const std::vector<LogLine>& lines,
+                                      const std::vector<Hit>& known) {
+  static const Pattern prefix(R"(\[rank\d+\]:$)");
+  static const Pattern exception(
+      R"(^ (?:[\w.]*(?:Error|Exception)|StopIteration)(?::|\s*$|\s+[^ -~]))");
+  static const Form& form = *std::ranges::find(all_forms(), "rank_exception", &Form::id);
+  std::vector<Hit> hits;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const LogLine& line = lines[i];
+    if (line.rank && prefix.is_in({line.text.data(), line.body_offset}) &&
+        exception.is_in(line.body().substr(0, 200)) &&
+        !std::ranges::binary_search(known, i, {}, &Hit::line))
+      hits.push_back({&form, i, line.body_offset, 0, 0});
+  }
+  return hits;
+}
+
 }  // namespace
 
 void find_sightings(const std::vector<LogLine>& lines,
@@ -240,12 +260,17 @@ void find_sightings(const std::vector<LogLine>& lines,
       }
     }
   }
+  const std::vector<Hit> exceptions = find_rank_exceptions(lines, hits);
+  for (size_t which = 0; which < exceptions.size(); ++which) {
+    if (!wanted(*exceptions[which].form, lines[exceptions[which].line])) continue;
+    if (auto sighting = read_sighting(lines, exceptions, which)) found(std::move(*sighting));
+  }
 }
 
 std::vector<std::string> anchors() {
   // Exceptions of every kind are looked at too, in case a colour or a line break splits a phrase.
-  std::vector<std::string> all{"RuntimeError", "MemoryError", "ValueError",
-                               "MaxAllocSize", "  what():  ", "\"MESSAGE\":["};
+  std::vector<std::string> all{"RuntimeError", "MemoryError",   "ValueError", "MaxAllocSize",
+                               "  what():  ",  "\"MESSAGE\":[", "]:   File "};
   for (const Form& form : all_forms()) {
     for (const std::string& phrase : form.phrases) {
       // One break leaves one half of a long phrase whole.

@@ -27,7 +27,7 @@ class Noise(torch.utils.data.Dataset):
 
 def main():
     dist.init_process_group("gloo", timeout=timedelta(seconds=8))
-    faulty = dist.get_rank() == 1
+    faulty = dist.get_rank() == dist.get_world_size() - 1
     model = torch.nn.Sequential(torch.nn.Linear(128, 128), torch.nn.ReLU(), torch.nn.Linear(128, 1))
     model = torch.nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
@@ -42,8 +42,10 @@ def main():
                 time.sleep(600)
             if faulty and step == 20 and FAULT == "never_arrives":
                 time.sleep(600)
-            if faulty and step == 20 and FAULT == "sigkill":
-                os.kill(os.getpid(), signal.SIGKILL)
+            if faulty and step == 20 and FAULT in ("sigkill", "sigsegv"):
+                os.kill(os.getpid(), getattr(signal, FAULT.upper()))
+            if faulty and step == 20 and FAULT == "raises":
+                raise KeyError("labels")
         with gpuwhy.scope("backward"):
             optimizer.zero_grad()
             loss.backward()

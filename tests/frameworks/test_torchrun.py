@@ -1,4 +1,4 @@
-"""Real two-rank jobs on loopback, each with one planted fault."""
+"""Real jobs of a few ranks on loopback, each with one planted fault."""
 
 import sys
 from pathlib import Path
@@ -74,18 +74,30 @@ def test_sigkill_inside_a_scope(train):
     assert "SIGKILL" in verdict["failure"]["summary"]
 
 
-@pytest.mark.parametrize("fault", ["node_dies", "slow_rank"])
-def test_two_nodes_get_one_verdict(machine, fault):
+def start_two_nodes(machine, fault, *options):
     machine.variables.update(CPU_ONLY)
-    port = free_port()
-    nodes = [
-        machine.spawn(
-            [GPUWHY, "run", "--", *torchrun(port, "--nnodes=2", f"--node-rank={node}"), JOB, fault],
-            stdout=None,
-            stderr=None,
-        )
+    command = [GPUWHY, "run", "--", *torchrun(free_port(), "--nnodes=2", *options)]
+    return [
+        machine.spawn([*command, f"--node-rank={node}", JOB, fault], stdout=None, stderr=None)
         for node in range(2)
     ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("raises", "KeyError: 'labels'"), ("sigsegv", "SIGSEGV"), ("sigkill", "SIGKILL")],
+)
+def test_the_node_that_lost_a_rank_is_blamed_and_not_its_peers(machine, fault, words):
+    for node in start_two_nodes(machine, fault, "--nproc-per-node=2"):
+        node.wait(180)
+    job = machine.report()
+    assert [node["role"] for node in job["nodes"]] == ["consequence", "first_failure"]
+    assert words in " ".join([job["failure"]["summary"], *job["failure"]["evidence"]])
+
+
+@pytest.mark.parametrize("fault", ["node_dies", "slow_rank"])
+def test_two_nodes_get_one_verdict(machine, fault):
+    nodes = start_two_nodes(machine, fault)
     if fault == "node_dies":
         wait_for((machine.folder / "kill-me").exists, 180)
         kill_all(family(nodes[1].pid))

@@ -34,11 +34,13 @@ std::optional<EndRequest> find_end_request(const Run& run, const Failure& failur
   if (!run.ended_badly() || has_own_cause || failure.form == "slurm_cancelled") return std::nullopt;
   const Nanos end = run.exit ? run.exit->time : run.last_time;
   const Nanos trouble = failure.form.empty() ? end : std::min(run.excerpt.time, end);
+  const bool is_rank_error = failure.form == "rank_exception" || failure.form == "rank_crash";
   for (const EndRequest& request : run.end_requests) {
     // Whoever signals each process in turn may reach the job, or its peers, before the supervisor.
     const bool died_of_it = run.exit && (run.exit->signal == request.signal ||
                                          run.exit->exit_code == 128 + request.signal);
-    const Nanos latest = std::min(trouble + 1s, died_of_it ? Nanos::max() : end);
+    const Nanos latest =
+        std::min(trouble + (is_rank_error ? 0s : 1s), died_of_it ? Nanos::max() : end);
     if (request.time >= end - longest_grace && request.time <= latest) return request;
   }
   return std::nullopt;
