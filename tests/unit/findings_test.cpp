@@ -152,6 +152,17 @@ TEST_F(Findings, CompilingAndEvaluatingAreNotIdleness) {
             "");
 }
 
+TEST_F(Findings, ABlipOfWorkDoesNotEndTheWarmUp) {
+  const auto working_from = [](double start) {
+    return [start](double t, Gpus& gpus) {
+      gpus[0].train();
+      if (t >= 1 && t < start) gpus[0].set(Metric::gpu_busy_percent, 0);
+    };
+  };
+  EXPECT_EQ(findings(60s, working_from(55)), "");
+  EXPECT_EQ(findings(60s, working_from(99)), "idle_gpu@0");
+}
+
 TEST_F(Findings, AGpuUnderMigIsNotCalledIdle) {
   EXPECT_EQ(findings(60s,
                      [](double, Gpus& gpus) {

@@ -11,11 +11,17 @@ constexpr Nanos longest_warm_up = 10min;
 
 // Loading and compiling leave a GPU idle before its first real work, and are no fault.
 Span after_warm_up(const Run& run, const DeviceUse& use) {
+  constexpr Nanos longest_blip = 2s;  // as when the weights are uploaded
   std::optional<Nanos> first_work;
+  Span episode;
+  Nanos worked{};
   walk(
       overlap(use.held, {use.held.begin, use.held.begin + longest_warm_up}),
       [&](Span span, std::optional<double> busy) {
-        if (!first_work && busy >= 50.0) first_work = span.begin;
+        if (busy < 50.0 || worked > longest_blip) return;
+        episode = {episode.end == span.begin ? episode.begin : span.begin, span.end};
+        worked += span.length();
+        if (!first_work || worked > longest_blip) first_work = episode.begin;
       },
       use[Metric::gpu_busy_percent]);
   const bool may_be_warming_up = !run.exit && run.still_recording;
