@@ -34,7 +34,7 @@ size_t back_from(std::string_view text, size_t at, int lines) {
   const size_t limit = at - std::min(at, reach_bytes);
   std::optional<size_t> start;
   for (int i = 0; i <= lines; ++i) {
-    const void* found = memrchr(&text[limit], '\n', at - limit);
+    const void* found = memrchr(text.data() + limit, '\n', at - limit);
     if (found == nullptr) return limit > 0 && start ? *start : limit;
     at = static_cast<const char*>(found) - text.data();
     start = at + 1;

@@ -76,6 +76,8 @@ TEST(Explain, EveryCaseAndEveryForm) {
   }
 }
 
+TEST(Explain, AnEmptyLogHasNoFailure) { EXPECT_EQ(explain_text("").form, ""); }
+
 // A recording keeps only the evidence, and its verdict is read from that.
 TEST(Explain, TheEvidenceAloneGivesTheSameAnswer) {
   for (Case& one : all_cases()) {
