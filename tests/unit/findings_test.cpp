@@ -153,10 +153,10 @@ TEST_F(Findings, CompilingAndEvaluatingAreNotIdleness) {
 }
 
 TEST_F(Findings, ABlipOfWorkDoesNotEndTheWarmUp) {
-  const auto working_from = [](double start) {
-    return [start](double t, Gpus& gpus) {
+  const auto working_from = [](double first) {
+    return [first](double t, Gpus& gpus) {
       gpus[0].train();
-      if (t >= 1 && t < start) gpus[0].set(Metric::gpu_busy_percent, 0);
+      if (t >= 1 && t < first) gpus[0].set(Metric::gpu_busy_percent, 0);
     };
   };
   EXPECT_EQ(findings(60s, working_from(55)), "");
