@@ -33,9 +33,10 @@ std::optional<EndRequest> as_end_request(const signalfd_siginfo& signal) {
                      static_cast<int>(signal.ssi_pid)};
   const bool asks_to_end = request.signal == SIGTERM || request.signal == SIGHUP ||
                            (request.signal == SIGINT && !request.is_from_kernel);
+  if (!asks_to_end) return std::nullopt;
   struct sigaction inherited{};
   sigaction(request.signal, nullptr, &inherited);
-  if (!asks_to_end || inherited.sa_handler == SIG_IGN) return std::nullopt;
+  if (inherited.sa_handler == SIG_IGN) return std::nullopt;
   if (const auto sender = read_proc_stat("/proc", request.sender_pid))
     request.sender_name = sender->name;
   return request;

@@ -33,7 +33,7 @@ std::optional<EndRequest> find_end_request(const Run& run, const Failure& failur
   // Slurm's own words, where the job passed them on, give the reason too.
   if (!run.ended_badly() || has_own_cause || failure.form == "slurm_cancelled") return std::nullopt;
   const Nanos end = run.exit ? run.exit->time : run.last_time;
-  const Nanos trouble = failure.form.empty() ? end : std::min(run.excerpt.time, end);
+  const Nanos trouble = moment_of(run, failure);
   const bool is_rank_error = failure.form == "rank_exception" || failure.form == "rank_crash";
   for (const EndRequest& request : run.end_requests) {
     // Whoever signals each process in turn may reach the job, or its peers, before the supervisor.

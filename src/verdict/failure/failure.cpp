@@ -87,11 +87,15 @@ std::vector<const RecordedDevice*> suspect_devices(const Scene& scene, const Fai
   return used;
 }
 
+Nanos moment_of(const Run& run, const Failure& failure) {
+  const Nanos end = run.exit ? run.exit->time : run.last_time;
+  return failure.form.empty() ? end : std::min(run.excerpt.time, end);
+}
+
 Failure find_failure(const Run& run, const Attribution& attribution) {
   if (!run.ended_badly()) return {};
   Failure failure = from_output(run);
-  const Nanos end = run.exit ? run.exit->time : run.last_time;
-  const Scene scene{run, attribution, failure.form.empty() ? end : std::min(run.excerpt.time, end)};
+  const Scene scene{run, attribution, moment_of(run, failure)};
 
   // Without a name or a use, the default GPU is only a suspect.
   const auto suspects = suspect_devices(scene, failure);

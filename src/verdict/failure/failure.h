@@ -9,6 +9,9 @@ namespace gpuwhy {
 // Why the job died: what its output said, joined with what the recording shows.
 Failure find_failure(const Run& run, const Attribution& attribution);
 
+// When the output told of it, or else when the run ended.
+Nanos moment_of(const Run& run, const Failure& failure);
+
 // The signal that accounts for the job's end, if `failure` is none or only followed from it.
 std::optional<EndRequest> find_end_request(const Run& run, const Failure& failure);
 Failure describe_end_request(const JobStart& start, const EndRequest& request);
