@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "backends/host/memory_cgroup.h"
 #include "backends/host/proc.h"
 #include "base/helper_process.h"
 #include "cli/commands.h"
@@ -50,10 +49,12 @@ int run(const RunArguments& arguments) {
 
 int record_parent(const RunArguments& arguments, const std::string& socket_name) {
   RecordOptions options = record_options(arguments);
-  StartedJob job{.pid = getppid(), .time = now(), .unix_time = read_clock(CLOCK_REALTIME)};
+  StartedJob job{.pid = getppid(),
+                 .time = now(),
+                 .unix_time = read_clock(CLOCK_REALTIME),
+                 .cgroup = MemoryCgroup(options.sampler.roots)};
   options.command = read_arguments("/proc", job.pid);
   if (options.command.empty()) options.command = {"program"};
-  MemoryCgroup(options.sampler.roots).read(job.before_start);
 
   // The program must find no child of ours when it waits for its own.
   if (const pid_t child = fork(); child != 0) return child > 0 ? exit_done : exit_failed;

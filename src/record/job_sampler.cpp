@@ -4,9 +4,9 @@
 
 namespace gpuwhy {
 
-JobSampler::JobSampler(ProcessTree tree, const Roots& roots)
+JobSampler::JobSampler(ProcessTree tree, MemoryCgroup cgroup, const Roots& roots)
     : tree_(std::move(tree)),
-      cgroup_(roots),
+      cgroup_(std::move(cgroup)),
       driver_pids_are_ours_(roots.procfs == "/proc" && shows_host_pids(roots.procfs)) {}
 
 // A job of many processes is looked at less often, so that over time this takes at most 0.2% of a

@@ -11,7 +11,7 @@ namespace gpuwhy {
 // Records the job's own use of the host, and says which of the driver's processes are the job's.
 class JobSampler {
  public:
-  JobSampler(ProcessTree tree, const Roots& roots);
+  JobSampler(ProcessTree tree, MemoryCgroup cgroup, const Roots& roots);
 
   void record(Nanos time, RecordingWriter& writer);
 

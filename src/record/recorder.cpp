@@ -67,13 +67,13 @@ class Recorder {
         probe_(probe),
         taps_(job.taps),
         output_(job.taps),
-        job_(tree_of(job), options.sampler.roots),
+        job_(tree_of(job), job.cgroup, options.sampler.roots),
         start_(describe_start(options, job)),
         writer_(start_),
         file_(options.parent_folder, options.command.front(), options.detail_limit_bytes,
               [this](const std::string& text) { warn(text); }) {
     if (job.listener) scopes_.emplace(std::move(*job.listener), writer_.packets(), file_.details());
-    writer_.write_job(start_.time, job.before_start);
+    writer_.write_job(start_.time, job.cgroup.when_found());
     flush();
     send({RecorderMessage::Kind::started, file_.folder()});
   }

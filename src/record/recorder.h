@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/host/memory_cgroup.h"
 #include "base/channel.h"
 #include "instrument/ring_listener.h"
 #include "model/recorder_message.h"
@@ -39,7 +40,7 @@ struct StartedJob {
   std::set<int> helpers;
   Nanos time{};
   Nanos unix_time{};
-  Readings<JobMetric> before_start;  // the cgroup's counters, which the job may raise at once
+  MemoryCgroup cgroup;  // found before the job starts, since it may raise the counter at once
   std::vector<NamedTap> taps;
   std::optional<RingListener> listener;
 };

@@ -10,7 +10,6 @@
 #include <array>
 #include <climits>
 
-#include "backends/host/memory_cgroup.h"
 #include "backends/host/proc.h"
 #include "base/text.h"
 #include "base/wire.h"
@@ -47,8 +46,10 @@ class Supervisor {
   Supervisor(const RecordOptions& options, bool relay_output) {
     if (relay_output) make_relays();
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that a process that detaches is still the job's
-    StartedJob job{.supervisor = getpid(), .time = now(), .unix_time = read_clock(CLOCK_REALTIME)};
-    MemoryCgroup(options.sampler.roots).read(job.before_start);
+    StartedJob job{.supervisor = getpid(),
+                   .time = now(),
+                   .unix_time = read_clock(CLOCK_REALTIME),
+                   .cgroup = MemoryCgroup(options.sampler.roots)};
     if (auto listener = RingListener::create()) {
       setenv(ring::socket_variable, job.listener.emplace(std::move(*listener)).name().c_str(), 1);
     } else {

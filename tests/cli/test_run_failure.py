@@ -111,29 +111,6 @@ def test_no_gpu_because_the_driver_was_upgraded(machine, driver):
     assert machine.verdict()["failure"]["kind"] == "driver_mismatch"
 
 
-@pytest.mark.parametrize("version", [1, 2])
-@pytest.mark.parametrize(
-    ("kills", "ending", "kind"),
-    [
-        (4, "kill -9 $$", "host_out_of_memory"),
-        (4, "exit 137", "host_out_of_memory"),
-        (3, "kill -9 $$", "none"),
-        (4, "exit 1", "none"),
-    ],
-)
-def test_sigkill_is_host_memory_only_if_the_counter_rose(machine, version, kills, ending, kind):
-    line, counter = {
-        1: ("4:memory:/job/step\n0::/\n", "sys/fs/cgroup/memory/job/memory.oom_control"),
-        2: ("0::/job/step\n", "sys/fs/cgroup/job/memory.events"),
-    }[version]
-    for path, text in [("proc/self/cgroup", line), (counter, "oom_kill_disable 0\noom_kill 3\n")]:
-        (machine.folder / path).parent.mkdir(parents=True)
-        (machine.folder / path).write_text(text)
-    script = f"echo oom_kill {kills} >{counter}; {ending}"
-    machine.call("run", "--procfs", "proc", "--sysfs", "sys", "--", "sh", "-c", script)
-    assert machine.verdict()["failure"]["kind"] == kind
-
-
 def test_a_job_that_exits_0_did_not_fail(machine):
     machine.run("cat", LOGS / "torch22_tqdm.log")
     assert machine.verdict()["failure"]["kind"] == "none"

@@ -29,6 +29,7 @@ MemoryCgroup::MemoryCgroup(const Roots& roots) {
     path.resize(slash);
   }
   if (kills_file_.empty()) kills_file_ = roots.procfs + "/vmstat";  // the root group is the machine
+  read(when_found_);
 }
 
 void MemoryCgroup::read(Readings<JobMetric>& readings) const {

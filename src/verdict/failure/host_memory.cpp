@@ -19,6 +19,11 @@ std::optional<Nanos> last_kill(const Run& run) {
   return time;
 }
 
+bool was_counted_from_start_to_end(const Run& run) {
+  const Series& kills = run.job[JobMetric::oom_kills];
+  return !run.stopped_early && kills.at(run.start.time) && kills.at(Nanos::max());
+}
+
 }  // namespace
 
 // The counter is the whole cgroup's, so it takes a SIGKILL in the job, at about that time, as well.
@@ -52,10 +57,10 @@ void join_host_memory(const Scene& scene, Failure& failure) {
                             at_time(run, *killed_at)},
                .suggestions = host_memory_advice()};
   } else if (failure.kind == FailureKind::none && (was_killed || lost_a_process) &&
-             run.job[JobMetric::oom_kills].last_known()) {
+             was_counted_from_start_to_end(run)) {
     failure.summary =
         "The SIGKILL did not come from the kernel's out-of-memory killer: the cgroup's counter did "
-        "not rise.";
+        "not rise at that time.";
     failure.suggestions = {
         "Look for a time limit, a pre-emption, a person, or a daemon such as earlyoom."};
   }
