@@ -190,7 +190,8 @@ def test_steps_keeps_what_the_iterable_had(machine):
 
 
 def test_the_demo_ends_in_a_real_finding(machine):
-    machine.run(sys.executable, ROOT / "examples/train.py")
+    machine.variables["CUDA_VISIBLE_DEVICES"] = ""  # or a slow machine's 30 s would be gpu_unused
+    machine.run(sys.executable, ROOT / "examples/train.py", timeout=300)
     assert [finding["kind"] for finding in machine.verdict()["findings"]] == ["input_stall"]
 
 
