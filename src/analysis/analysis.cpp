@@ -16,11 +16,20 @@ std::optional<StepAnalysis> find_steps(const Trace& trace) {
   StepAnalysis steps;
   for (const TraceTrack& track : trace.tracks) {
     std::vector<TracedStep> own;
+    int64_t outer_number = 0;
+    int marks_within = 0;
     for (const Link& link : track.links) {
       if (link.role != LinkRole::step) continue;
       const Slice& slice = track.slices[link.slice];
-      if (own.empty() || slice.begin >= own.back().span.end || slice.end > own.back().span.end)
-        own.push_back({static_cast<int64_t>(link.key), slice.span()});
+      const auto number = static_cast<int64_t>(link.key);
+      if (own.empty() || slice.begin >= own.back().span.end || slice.end > own.back().span.end) {
+        own.push_back({number, slice.span()});
+        outer_number = number;
+        marks_within = 0;
+      } else {
+        // gpuwhy.profile() counts from 0, around the marks with which a job numbers its own steps.
+        own.back().number = ++marks_within == 1 ? number : outer_number;
+      }
     }
     if (own.size() > steps.all.size()) steps.all = std::move(own);
   }

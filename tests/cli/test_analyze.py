@@ -1,5 +1,7 @@
 """`gpuwhy analyze` on small traces whose answers can be worked out on paper."""
 
+import pytest
+
 from tests.support.traces import Plane, chrome, kernel, launch, span, xspace
 
 EPOCH = 1_798_703_769_000_000_000
@@ -46,6 +48,16 @@ def test_self_time_leaves_out_children_and_python_is_ranked_apart(traces):
     ]
     assert table(trace["top_python_functions"]) == [("main.py(3): f", 1, 40_000, 10_000)]
     assert (trace["steps"]["median_ns"], trace["steps"]["slowest_step"]) == (51_000, 2)
+
+
+@pytest.mark.parametrize(("marks", "slowest"), [(1, 502), (2, 2)])
+def test_a_step_within_a_step_lends_it_its_number_if_it_is_the_only_one(traces, marks, slowest):
+    events = []
+    for n in range(3):
+        events.append(span("step", n * 100, 50 + n, step_num=n))
+        events += [span("train", n * 100 + 1 + 10 * i, 5, step_num=500 + n) for i in range(marks)]
+    steps = traces.analyze_one(chrome(events))["steps"]
+    assert (steps["count"], steps["max_ns"], steps["slowest_step"]) == (3, 52_000, slowest)
 
 
 def test_a_dollar_marks_python_only_in_xlas_traces(traces):
