@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/strings.h"
 #include "explain/log_scanner.h"
 
 namespace gpuwhy {
@@ -22,12 +21,6 @@ bool follows_a_cancellation(const Sighting& sighting, const std::vector<Sighting
          });
 }
 
-bool tells_of_a_lost_rank(const Sighting& sighting) {
-  return sighting.weight == Weight::lost_rank ||
-         (sighting.form->id == "sigkill" &&
-          contains(sighting.first().text, "failed (exitcode: -9)"));
-}
-
 // A rank may also die in the wake of a timeout, of a cancellation, or of losing its own peers.
 bool is_aftermath(const Sighting& loss, const std::vector<Sighting>& all) {
   return std::any_of(all.data(), &loss, [&](const Sighting& earlier) {
@@ -42,7 +35,7 @@ bool is_aftermath(const Sighting& loss, const std::vector<Sighting>& all) {
 std::optional<Weight> weigh(const Sighting& sighting, const std::vector<Sighting>& all) {
   if (sighting.weight == Weight::context || follows_a_cancellation(sighting, all))
     return std::nullopt;
-  if (tells_of_a_lost_rank(sighting))
+  if (sighting.weight == Weight::lost_rank)
     return is_aftermath(sighting, all) ? Weight::hint : Weight::lost_rank;
   if (is_firm(sighting) || sighting.weight == Weight::hint) return sighting.weight;
   const auto followed_by = [&](const auto& fits) {
@@ -86,10 +79,13 @@ Failure fullest_account(const Sighting& first, const std::vector<Sighting>& all)
     if (fullest.code.empty()) fullest.code = account.code;
     if (detail_of(fullest) == 0 && detail_of(account) > 0) fullest = std::move(account);
   }
-  // A warning is no evidence of a failure without what came of it.
-  const auto outcome = std::ranges::find_if(
-      all, [&](const Sighting& later) { return &later > &first && is_firm(later); });
-  if (!is_firm(first) && outcome != all.end() && fullest.line == first.first().number) {
+  // A warning, or an exception that might have been caught, is no evidence without what came of it.
+  const auto outcome = std::ranges::find_if(all, [&](const Sighting& later) {
+    if (&later <= &first) return false;
+    return first.form->id == "rank_exception" ? later.form->shows_an_exit
+                                              : !is_firm(first) && is_firm(later);
+  });
+  if (outcome != all.end() && fullest.line == first.first().number) {
     std::ranges::copy(to_failure(*outcome, {}).evidence, std::back_inserter(fullest.evidence));
   }
   return fullest;

@@ -43,6 +43,12 @@ struct Form {
   // The kernel and the schedulers speak of deaths, which no later line undoes.
   bool is_final = false;
 
+  // What stands above a launcher's or a runtime's report is some other error's traceback.
+  bool ends_a_traceback = true;
+
+  // Printed only once a process has left its program, so an exception just above was not caught.
+  bool shows_an_exit = false;
+
   // Any of these, literally, marks the message.
   std::vector<std::string> phrases;
 

@@ -25,18 +25,6 @@ bool mentions_retry(std::string_view text) {
   return retry.is_in(text.substr(0, 1500)) && !advice.is_in(text.substr(0, 1500));
 }
 
-bool shows_progress(const LogLine& line) {
-  static const Pattern progress(
-      R"((?i)\b(?:step|epoch|iter|iteration|batch)[ =:#\[]*\d|\bloss\b|\dit/s|\ds/it|tokens/s|tokens per second|\d+/\d+ \[)"
-      R"(|\b(?:training|run|evaluation) (?:is )?(?:complete|finished|done)|^\s*(?:done|finished|saved|wrote)\b|succeeded)"
-      R"(|successfully|model loaded|is listening|runner started|startup complete)");
-  static const Pattern no_progress(
-      R"(^\s*(?:wandb:|File "|Traceback)|Error|ERROR|\bfail|out of memory|OOM|^\s{2,}[A-Za-z_(])");
-  const std::string_view text =
-      trim(line.body()).empty() ? line.text : line.body();  // a bare progress bar
-  return progress.is_in(text.substr(0, 300)) && !no_progress.is_in(text.substr(0, 300));
-}
-
 // A bug of the program's own, which no GPU failure on another rank would cause.
 bool is_ordinary_exception(std::string_view body) {
   static const Pattern ordinary(

@@ -134,6 +134,18 @@ std::vector<LogLine> unwrap_lines(std::string_view raw, int64_t first_number, ui
   return lines;
 }
 
+bool shows_progress(const LogLine& line) {
+  static const Pattern progress(
+      R"((?i)\b(?:step|epoch|iter|iteration|batch)[ =:#\[]*\d|\bloss\b|\dit/s|\ds/it|tokens/s|tokens per second|\d+/\d+ \[)"
+      R"(|\b(?:training|run|evaluation) (?:is )?(?:complete|finished|done)|^\s*(?:done|finished|saved|wrote)\b|succeeded)"
+      R"(|successfully|model loaded|is listening|runner started|startup complete)");
+  static const Pattern no_progress(
+      R"(^\s*(?:wandb:|File "|Traceback)|Error|ERROR|\bfail|out of memory|OOM|^\s{2,}[A-Za-z_(])");
+  const std::string_view text =
+      trim(line.body()).empty() ? line.text : line.body();  // a bare progress bar
+  return progress.is_in(text.substr(0, 300)) && !no_progress.is_in(text.substr(0, 300));
+}
+
 void append_squashed(std::string_view text, std::string& out) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   bool after_space = true;

@@ -29,6 +29,8 @@ struct LogLine {
 // The lines of a stretch of raw log. Blank ones are left out.
 std::vector<LogLine> unwrap_lines(std::string_view raw, int64_t first_number, uint64_t position);
 
+bool shows_progress(const LogLine& line);
+
 // Only ASCII and no white space, so that a message matches however it was broken into lines or
 // boxed. One space stays between two digits.
 void append_squashed(std::string_view text, std::string& out);

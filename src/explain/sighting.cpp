@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "explain/fields.h"
 #include "explain/literal_finder.h"
+#include "explain/uncaught_exceptions.h"
 
 namespace gpuwhy {
 namespace {
@@ -43,6 +44,8 @@ struct Hit {
 // Two hits near each other, on one line or the pieces of one, are one message.
 bool one_message(const std::vector<LogLine>& lines, const Hit& earlier, const Hit& later) {
   if (later.start > earlier.start + 400) return false;
+  // A launcher's report is no piece of the long error that a surviving rank printed above it.
+  if (later.form->weight == Weight::lost_rank && later.line > earlier.line) return false;
   for (size_t i = earlier.line + 1; i <= later.line; ++i) {
     if (!lines[i].may_continue || earlier.form == later.form) return false;
   }
@@ -166,8 +169,6 @@ std::string own_frame(const std::vector<LogLine>& lines, size_t at) {
   static const Pattern frame(R"(^\s*File "[^"]+", line \d+)");
   static const Pattern installed(R"(-packages[/\\]|[/\\]lib[/\\]python\d|"<)");
   const LogLine& line = lines[at];
-  // What stands above a launcher's report is some other rank's traceback.
-  if (contains(line.body().substr(0, 200), "(exitcode:")) return "";
   for (size_t back = 1, since_frame = 0; back <= std::min<size_t>(at, 200) && since_frame < 6;
        ++back) {
     const size_t i = at - back;
@@ -213,27 +214,25 @@ std::optional<Sighting> read_sighting(const std::vector<LogLine>& lines,
   for (size_t back = 0; back <= std::min<size_t>(hit.line, 40) && !sighting.time; ++back) {
     sighting.time = time_of(lines[hit.line - back].text);
   }
-  sighting.frame = own_frame(lines, hit.line - (sighting.lines.size() - own_lines));
+  if (form.ends_a_traceback)
+    sighting.frame = own_frame(lines, hit.line - (sighting.lines.size() - own_lines));
   // Kubernetes reports a kill as a Warning.
   bool& is_warning = sighting.lines.front().is_warning;
   is_warning = (is_warning || line.is_warning) && !form.is_final;
   return sighting;
 }
 
-// PyTorch puts the rank before the traceback of an exception only if nothing caught it.
 std::vector<Hit> find_rank_exceptions(const std::vector<LogLine>& lines,
                                       const std::vector<Hit>& known) {
-  static const Pattern prefix(R"(\[rank\d+\]:$)");
-  static const Pattern exception(
-      R"(^ (?:[\w.]*(?:Error|Exception)|StopIteration)(?::|\s*$|\s+[^ -~]))");
   static const Form& form = *std::ranges::find(all_forms(), "rank_exception", &Form::id);
+  std::vector<size_t> exits;
+  for (const Hit& hit : known) {
+    if (hit.form->shows_an_exit) exits.push_back(hit.line);
+  }
   std::vector<Hit> hits;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    const LogLine& line = lines[i];
-    if (line.rank && prefix.is_in({line.text.data(), line.body_offset}) &&
-        exception.is_in(line.body().substr(0, 200)) &&
-        !std::ranges::binary_search(known, i, {}, &Hit::line))
-      hits.push_back({&form, i, line.body_offset, 0, 0});
+  for (const size_t line : find_uncaught_exceptions(lines, exits)) {
+    if (!std::ranges::binary_search(known, line, {}, &Hit::line))
+      hits.push_back({&form, line, lines[line].body_offset, 0, 0});
   }
   return hits;
 }
@@ -269,8 +268,9 @@ void find_sightings(const std::vector<LogLine>& lines,
 
 std::vector<std::string> anchors() {
   // Exceptions of every kind are looked at too, in case a colour or a line break splits a phrase.
-  std::vector<std::string> all{"RuntimeError", "MemoryError",   "ValueError", "MaxAllocSize",
-                               "  what():  ",  "\"MESSAGE\":[", "]:   File "};
+  std::vector<std::string> all{
+      "RuntimeError", "MemoryError",   "ValueError", "MaxAllocSize",
+      "  what():  ",  "\"MESSAGE\":[", "]:   File ", "noticed that process rank"};
   for (const Form& form : all_forms()) {
     for (const std::string& phrase : form.phrases) {
       // One break leaves one half of a long phrase whole.

@@ -28,6 +28,22 @@ std::vector<Form> collective_forms() {
              millis ? " after " + format_duration(std::chrono::milliseconds(*millis)) : "");
          return std::nullopt;
        }},
+      // JAX waits at this barrier on every exit from a program, an uncaught exception's too.
+      {.id = "jax_shutdown",
+       .framework = Framework::jax,
+       .ends_a_traceback = false,
+       .shows_an_exit = true,
+       .phrases = {"Barrier timed out. Id: Shutdown::"},
+       .patterns = {R"(first task at the barrier: (?:/job:\w+/replica:\d+/task:)?{count_task})"},
+       .suggestions = {"Look for a traceback in that process's log.",
+                       "If it has none, look for a batch count that differs between ranks, or slow "
+                       "work at the end of the others."},
+       .refine = [](const Fields& fields, Failure& failure) -> std::optional<MemoryDiagnosis> {
+         const std::string task = fields.text("count_task");
+         failure.summary = (task.empty() ? "A process" : "Process " + task) +
+                           " left its program, and the others did not follow in time.";
+         return std::nullopt;
+       }},
       {.id = "collective_timeout",
        .phrases = {"ms for recv operation to complete", "ms for send operation to complete",
                    "failed to pass monitoredBarrier", "timed out in monitoredBarrier",
@@ -40,13 +56,15 @@ std::vector<Form> collective_forms() {
        .phrases = {"remote process exited or there was a network error", "ncclRemoteError",
                    "NCCL communicator was aborted", "Connection closed by peer",
                    "Connection closed by remote peer", "Connection reset by peer",
-                   "Got completion from peer", "Got completion with error"},
-       .must = "nccl|gloo",
+                   "Got completion from peer", "Got completion with error",
+                   "unhealthy (stopped sending heartbeats)", "heartbeat timeout. This indicates",
+                   "Either the leader task"},
+       .must = "nccl|gloo|heartbeat|leader task",
        .summary = "Another rank stopped answering, and no cause is in the log."},
   };
   for (Form& form : forms) {
     form.weight = Weight::follow_on;
-    form.suggestions = find_the_peer;
+    if (form.suggestions.empty()) form.suggestions = find_the_peer;
   }
   forms = of_kind(FailureKind::collective_timeout, std::move(forms));
   forms.push_back({.id = "nccl_error",

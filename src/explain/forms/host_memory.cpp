@@ -83,17 +83,7 @@ std::vector<Form> host_memory_forms() {
     form.device = Device::Type::cpu;
     if (form.suggestions.empty()) form.suggestions = host_memory_advice();
   }
-  forms = of_kind(FailureKind::host_out_of_memory, std::move(forms));
-  forms.push_back(
-      {.id = "sigkill",
-       .weight = Weight::hint,
-       .phrases = {"killed by signal: Killed", "(exitcode: -9)", "Signal 9 (SIGKILL)",
-                   "with signal SIGKILL", "died with <Signals.SIGKILL", "exited with code 137",
-                   "exit code 137", "return code = -9", "signal: killed"},
-       .summary = "A process was killed by SIGKILL, and the log does not say who sent it.",
-       .suggestions = {"The host's out-of-memory killer is the usual sender: check with `dmesg | "
-                       "gpuwhy explain`."}});
-  return forms;
+  return of_kind(FailureKind::host_out_of_memory, std::move(forms));
 }
 
 }  // namespace gpuwhy
