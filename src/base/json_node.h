@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/value.hpp>
 #include <optional>
@@ -45,7 +46,8 @@ class JsonNode {
 
 inline boost::json::value parse_json_or_null(std::string_view text) {
   boost::json::error_code ignored;
-  return boost::json::parse(text, ignored);
+  return boost::json::parse(text, ignored,
+                            boost::json::make_shared_resource<boost::json::monotonic_resource>());
 }
 
 }  // namespace gpuwhy

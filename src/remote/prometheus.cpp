@@ -205,10 +205,11 @@ Result<Builders> read_hosts(const Query& query, const Detail& detail, Nanos time
 Result<std::vector<HostView>> read_prometheus(const Query& query, const Detail& detail) {
   std::map<std::string, double> ages;
   const Nanos time = now();
-  auto builders =
-      for_each_series(query(ages_query), [&](const std::string& instance, JsonNode, double age) {
-        ages[instance] = age;
-      }).and_then([&] { return read_hosts(query, detail, time); });
+  auto ages_answer = std::async(std::launch::async, query, ages_query);
+  auto builders = read_hosts(query, detail, time);
+  const auto aged = for_each_series(ages_answer.get(), [&](const std::string& instance, JsonNode,
+                                                           double age) { ages[instance] = age; });
+  if (!aged) return fail(aged.error());
   if (!builders) return fail(builders.error());
   if (ages.empty()) return fail("it scrapes no gpuwhy serve");
 
