@@ -26,10 +26,12 @@ class Noise(torch.utils.data.Dataset):
 
 
 def main():
-    dist.init_process_group("gloo", timeout=timedelta(seconds=8))
+    # On a busy machine the ranks start many seconds apart.
+    dist.init_process_group("gloo", timeout=timedelta(seconds=120))
+    group = dist.new_group(timeout=timedelta(seconds=8 if FAULT == "never_arrives" else 60))
     faulty = dist.get_rank() == dist.get_world_size() - 1
     model = torch.nn.Sequential(torch.nn.Linear(128, 128), torch.nn.ReLU(), torch.nn.Linear(128, 1))
-    model = torch.nn.parallel.DistributedDataParallel(model)
+    model = torch.nn.parallel.DistributedDataParallel(model, process_group=group)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     loader = torch.utils.data.DataLoader(Noise(), batch_size=8, num_workers=1)
     for step, batch in enumerate(gpuwhy.steps(loader)):
