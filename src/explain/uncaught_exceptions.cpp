@@ -31,7 +31,8 @@ bool was_ignored(const std::vector<LogLine>& lines, size_t from, size_t at) {
 std::optional<size_t> find_last_words(const std::vector<LogLine>& lines, size_t from, size_t exit) {
   constexpr size_t most_lines_between = 40;
   int progress_allowed = 2;
-  for (size_t at = exit; at-- > from && exit - at <= most_lines_between;) {
+  for (size_t back = 1; back <= std::min(exit - from, most_lines_between); ++back) {
+    const size_t at = exit - back;
     if (names_an_exception(lines[at]) && !was_ignored(lines, from, at)) return at;
     if (shows_progress(lines[at]) && --progress_allowed < 0) break;
   }
