@@ -11,6 +11,7 @@ std::vector<Form> collective_forms() {
       "find the one that stopped.",
       "If none failed, look for a branch or a batch count that differs between ranks, or slow work "
       "on one of them."};
+  const char* peer_stopped = "Another rank stopped answering, and no cause is in the log.";
   std::vector<Form> forms{
       {.id = "nccl_watchdog",
        .phrases = {"caught collective operation timeout", "milliseconds before timing out",
@@ -56,11 +57,13 @@ std::vector<Form> collective_forms() {
        .phrases = {"remote process exited or there was a network error", "ncclRemoteError",
                    "NCCL communicator was aborted", "Connection closed by peer",
                    "Connection closed by remote peer", "Connection reset by peer",
-                   "Got completion from peer", "Got completion with error",
-                   "unhealthy (stopped sending heartbeats)", "heartbeat timeout. This indicates",
+                   "Got completion from peer", "Got completion with error"},
+       .must = "nccl|gloo",
+       .summary = peer_stopped},
+      {.id = "peer_gone",
+       .phrases = {"unhealthy (stopped sending heartbeats)", "heartbeat timeout. This indicates",
                    "Either the leader task"},
-       .must = "nccl|gloo|heartbeat|leader task",
-       .summary = "Another rank stopped answering, and no cause is in the log."},
+       .summary = peer_stopped},
   };
   for (Form& form : forms) {
     form.weight = Weight::follow_on;
